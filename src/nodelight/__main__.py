@@ -1,0 +1,5 @@
+import sys
+
+from nodelight.cli import main
+
+sys.exit(main())

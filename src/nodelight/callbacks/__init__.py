@@ -1,0 +1,1 @@
+"""Target updates, early stopping, history and scoring. Methods bring these along themselves."""

@@ -1,0 +1,52 @@
+"""One progress bar for the whole fit, as an epoch is often a single step."""
+
+import sys
+from typing import Any
+
+from lightning.pytorch import Trainer
+from lightning.pytorch.callbacks import ProgressBar
+from tqdm import tqdm
+
+
+class PhaseBar(ProgressBar):
+    """Counts epochs, and shows the phase and the loss. Away from a terminal it prints a line now and then."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.bar: tqdm | None = None
+        self.enabled = True
+
+    def enable(self) -> None:
+        self.enabled = True
+
+    def disable(self) -> None:
+        self.enabled = False
+
+    def on_train_batch_end(self, trainer: Trainer, method: Any, *_: Any) -> None:  # type: ignore[override]
+        if self.bar is None:
+            self.bar = tqdm(
+                desc=method.phase,
+                total=trainer.max_epochs if (trainer.max_epochs or 0) > 0 else None,
+                initial=trainer.current_epoch,
+                unit="epoch",
+                file=sys.stdout,
+                disable=not self.enabled,
+                mininterval=0.1 if sys.stdout.isatty() else 30,
+                maxinterval=60,
+            )
+        self.bar.set_description_str(method.phase, refresh=False)
+
+    def on_train_epoch_end(self, trainer: Trainer, method: Any) -> None:
+        if self.bar is not None:
+            latest = method.history[-1] if method.history else {}
+            shown = {name: f"{latest[name]:.4g}" for name in ("train/loss", "val/acc") if name in latest}
+            self.bar.set_postfix(shown, refresh=False)
+            self.bar.update()
+
+    def on_train_end(self, trainer: Trainer, method: Any) -> None:
+        if self.bar is not None:
+            self.bar.close()
+            self.bar = None
+
+    def on_exception(self, trainer: Trainer, method: Any, exception: BaseException) -> None:
+        self.on_train_end(trainer, method)

@@ -1,0 +1,64 @@
+"""The ``nodelight`` command, which is also called ``lightning``."""
+
+import importlib
+import os
+import signal
+import sys
+from importlib.metadata import entry_points
+
+from nodelight.errors import InputError, TrainingError, unknown
+
+COMMANDS = {
+    "fit": ("training", "Train a method on a graph, and write a run folder."),
+    "predict": ("training", "Apply a checkpoint to its own graph or to another."),
+    "validate": ("training", "As predict, with validation scores."),
+    "test": ("training", "As predict, with test scores."),
+    "inspect": ("training", "Show what was read, and what kind of graph it is."),
+    "compare": ("tools", "Run methods x graphs x seeds x settings, and tabulate them."),
+    "similar": ("tools", "List the nodes nearest to one, in a run's embedding."),
+    "links": ("tools", "List the likeliest missing edges."),
+    "export": ("tools", "Write a run as GraphML for Gephi, or as NetKit predictions."),
+}
+
+
+def main(args: list[str] | None = None) -> int:
+    """Run one command, and return the exit status: 2 for a mistake of the user's, 1 for a failed run."""
+    command, *rest = (sys.argv[1:] if args is None else args) or ["--help"]
+    if command in ("-h", "--help"):
+        lines = [f"  {name:<10}{purpose}" for name, (_, purpose) in COMMANDS.items()]
+        print("usage: nodelight COMMAND [options]\n", *lines, "\nnodelight COMMAND --help lists its options.", sep="\n")
+        return 0
+    try:
+        if command not in COMMANDS:
+            raise unknown("command", command, COMMANDS)
+        importlib.import_module(f"nodelight.cli.{COMMANDS[command][0]}").run(command, rest)
+    except InputError as error:
+        return _fail(error, 2)
+    except TrainingError as error:
+        return _fail(error, error.status)
+    except KeyboardInterrupt:
+        return _fail("Interrupted.", 128 + signal.SIGINT)
+    except SystemExit as stop:
+        if type(stop) is not SystemExit:  # Lightning's answer to SIGTERM would exit with 0
+            return _fail("Interrupted.", 128 + signal.SIGTERM)
+        if stop.code:
+            raise
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return 0
+
+
+def lightning() -> int:
+    """The same program. A first word that is not ours belongs to ``lightning-sdk``, if that is installed."""
+    if sys.argv[1:2] and sys.argv[1] not in (*COMMANDS, "-h", "--help"):
+        for script in entry_points(group="console_scripts", name="lightning"):
+            if script.module.startswith("lightning_sdk"):
+                return script.load()()
+    return main()
+
+
+def _fail(message: object, status: int) -> int:
+    if not int(os.environ.get("LOCAL_RANK", 0)):
+        print(f"nodelight: {message}", file=sys.stderr)
+    return status

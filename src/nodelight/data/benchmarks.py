@@ -1,0 +1,128 @@
+"""PyTorch Geometric's data sets."""
+
+import contextlib
+import io
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from nodelight.data.base import GraphData
+from nodelight.data.files.tables import plain
+from nodelight.data.pyg import from_data, from_hetero_data
+from nodelight.data.source import PARTS, Source
+from nodelight.errors import InputError, listing, unknown
+
+Catalogue = dict[str, tuple[str, ...]]
+"""For each name, PyG's class and the arguments that follow its root. With none, the set has a folder of its own."""
+
+CITATION: Catalogue = {name: ("Planetoid", name) for name in ("Cora", "CiteSeer", "PubMed")}
+TYPED: Catalogue = {name: (name,) for name in ("DBLP", "IMDB")}
+OTHERS: Catalogue = {
+    **{name: (name,) for name in ("KarateClub", "Actor", "EmailEUCore", "PPI", "WikiCS", "CoraFull")},
+    **{name: ("WebKB", name) for name in ("Cornell", "Texas", "Wisconsin")},
+    **{name: ("WikipediaNetwork", name) for name in ("Chameleon", "Squirrel")},
+    **{
+        name: ("HeterophilousGraphDataset", name)
+        for name in ("Roman-empire", "Amazon-ratings", "Minesweeper", "Tolokers", "Questions")
+    },
+    **{name: ("Amazon", name) for name in ("Computers", "Photo")},
+    **{name: ("Coauthor", name) for name in ("CS", "Physics")},
+    **{name: ("Airports", name) for name in ("USA", "Brazil", "Europe")},
+}
+
+
+class Citation(GraphData):
+    """Cora, CiteSeer or PubMed, with the public split of Yang et al., 2016.
+
+    Args:
+        root: Where the files are, or are downloaded to.
+    """
+
+    name: str = "Cora"
+    root: str = "data/pyg"
+
+    path_settings = ("root",)
+
+    def read(self, columns: dict[str, str]) -> Source:
+        name = _look_up(self.name, CITATION)
+        return from_data(_load(self.root, CITATION[name])[0], name)
+
+
+class Benchmark(GraphData):
+    """PyG's other node-level sets: KarateClub, Texas, Actor, Minesweeper, Photo, Physics, USA, PPI...
+
+    Args:
+        root: Where the files are, or are downloaded to.
+    """
+
+    name: str = "KarateClub"
+    root: str = "data/pyg"
+
+    path_settings = ("root",)
+
+    def read(self, columns: dict[str, str]) -> Source:
+        catalogue = OTHERS | CITATION
+        name = _look_up(self.name, catalogue)
+        return from_data(self._ppi() if name == "PPI" else _load(self.root, catalogue[name])[0], name)
+
+    def _ppi(self) -> Any:
+        """All the graphs as one. No edge joins them, so training sees nothing of those that validate or test."""
+        from torch_geometric.data import Batch
+
+        graphs = []
+        for part in PARTS:
+            for graph in _load(self.root, OTHERS["PPI"], split=part):
+                for other in PARTS:
+                    graph[f"{other}_mask"] = torch.full((graph.num_nodes,), other == part, device="cpu")
+                graphs.append(graph)
+        return Batch.from_data_list(graphs)
+
+
+class Heterogeneous(GraphData):
+    """PyG's typed graphs, DBLP and IMDB.
+
+    Args:
+        root: Where the files are, or are downloaded to.
+        metapaths: Such as ``author-paper-author``. The default is the short symmetric paths of the schema.
+    """
+
+    name: str = "DBLP"
+    root: str = "data/pyg"
+    metapaths: str | list[str] | None = None
+
+    path_settings = ("root",)
+
+    def read(self, columns: dict[str, str]) -> Source:
+        name = _look_up(self.name, TYPED)
+        return from_hetero_data(_load(self.root, TYPED[name])[0], name, None, self.metapaths)
+
+
+def _look_up(name: str, catalogue: Catalogue) -> str:
+    for known, entry in catalogue.items():
+        if plain(name) in (plain(known), plain("".join(entry)), plain("".join(entry[::-1]))):
+            return known
+    raise unknown("data set", name, catalogue)
+
+
+def _load(root: str, entry: tuple[str, ...], **options: str) -> Any:
+    """Load from the raw files. PyG's cache goes to a temporary folder: it cannot go stale, and root may be read-only."""
+    from torch_geometric import datasets
+
+    kind, *arguments = entry
+    if kind == "KarateClub":
+        return datasets.KarateClub()
+    with tempfile.TemporaryDirectory() as cache, contextlib.redirect_stderr(io.StringIO()):
+        uncached = type(kind, (getattr(datasets, kind),), {"processed_dir": cache})
+        dataset: Any = object.__new__(uncached)
+        try:
+            dataset.__init__(root if arguments else str(Path(root, kind)), *arguments, **options)
+        except Exception as error:  # PyG passes on whatever its downloads and parsers raise
+            names = [dataset.raw_file_names] if isinstance(dataset.raw_file_names, str) else dataset.raw_file_names
+            present = all(Path(path).exists() for path in dataset.raw_paths)
+            raise InputError(
+                f"{entry[-1]} could not be {'read' if present else 'downloaded'} ({str(error)[:120]}). "
+                f"Put good copies of these files in {dataset.raw_dir}: {listing(names, most=24)}."
+            ) from None
+    return dataset

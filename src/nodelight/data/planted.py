@@ -1,0 +1,49 @@
+"""A generated graph with known blocks."""
+
+import numpy as np
+import pandas as pd
+import torch
+
+from nodelight.data.base import GraphData
+from nodelight.data.source import Nodes, Source
+from nodelight.errors import InputError
+from nodelight.graph.attributed import undirected
+from nodelight.settings import Count, Natural, Positive, Share, Weight
+
+
+class Planted(GraphData):
+    """Equal blocks of nodes, with edges and features that hint at them. Made in linear time.
+
+    Args:
+        degree: The mean degree, before the few repeated draws are merged.
+        num_features: With 0 the graph has no attributes.
+        homophily: The share of edges drawn inside a block; the others join two different blocks.
+        signal: Features are unit noise, plus this times a standard normal centre for each block.
+        graph_seed: Chooses the graph. It is apart from the run's seed, so that runs can share one graph.
+    """
+
+    num_nodes: Count = 1000
+    num_blocks: Count = 5
+    degree: Positive = 10.0
+    num_features: Natural = 64
+    homophily: Share = 0.7
+    signal: Weight = 0.25
+    graph_seed: Natural = 0
+
+    def read(self, columns: dict[str, str]) -> Source:
+        count, num_blocks = self.num_nodes, self.num_blocks
+        if num_blocks > count:
+            raise InputError(f"Planted: {num_blocks} blocks do not fit in {count} nodes.")
+        random = np.random.default_rng(self.graph_seed)
+        block = np.arange(count) % num_blocks
+        source = random.integers(count, size=round(count * self.degree / 2))
+        hop = np.where(random.random(len(source)) < self.homophily, 0, random.integers(1, max(2, num_blocks), len(source)))
+        target_block = (block[source] + hop) % num_blocks
+        target = target_block + num_blocks * random.integers(np.bincount(block)[target_block])
+        x = None
+        if self.num_features:
+            centers = self.signal * random.standard_normal((num_blocks, self.num_features), dtype=np.float32)
+            x = torch.from_numpy(random.standard_normal((count, self.num_features), dtype=np.float32))
+            x += torch.from_numpy(centers[block])
+        nodes = Nodes(pd.RangeIndex(count), matrix=x, labels=pd.Series(block).astype("str"))
+        return Source("planted", nodes, undirected(torch.from_numpy(source), torch.from_numpy(target), None, count))

@@ -1,0 +1,99 @@
+"""Graphs with several node types: their meta-paths, and the one graph that those give the target type."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import reduce
+
+from nodelight.data.source import Nodes, Relation, Source, Typed
+from nodelight.errors import InputError, listing, unknown
+from nodelight.evaluation.links import HeldOut, hold_out
+from nodelight.graph.csr import Csr
+from nodelight.graph.metapaths import MetaPath
+
+NEIGHBOURS_PER_PATH = 20
+
+
+def typed_source(
+    name: str,
+    nodes: dict[str, Nodes],
+    relations: dict[Relation, Csr],
+    target: str | None,
+    metapaths: str | list[str] | None,
+    notes: list[str],
+) -> Source:
+    """Settle the target type and the meta-paths."""
+    target = _target(nodes, target)
+    derived = derive_paths(relations, target)
+    if metapaths:
+        texts = metapaths.split(",") if isinstance(metapaths, str) else metapaths
+        paths = [_parse(text.strip(), nodes, relations, target, derived) for text in texts]
+    elif not (paths := derived):
+        raise InputError(f'No relation touches the target type "{target}".')
+    counts = ", ".join(f"{kind} {len(members.ids):,}" for kind, members in nodes.items())
+    notes.append(f"Node types: {counts}. The target is {target}.")
+    notes += [f"Relation {' '.join(key)}: {len(edges.col):,} edges." for key, edges in relations.items()]
+    notes.append(f"Meta-paths{'' if metapaths else ', from the schema'}: {', '.join(map('-'.join, paths))}.")
+    return Source(name, nodes[target], Typed(nodes, relations, target, paths), notes)
+
+
+def derive_paths(relations: Iterable[Relation], target: str) -> list[list[str]]:
+    """The shortest symmetric path through each type within two steps of the target."""
+    near = _adjacent(relations, target)
+    paths = [[target, target] if kind == target else [target, kind, target] for kind in near]
+    for kind in near:
+        paths += [[target, kind, far, kind, target] for far in _adjacent(relations, kind) if far not in (*near, target, kind)]
+    return paths
+
+
+def follow_paths(typed: Typed) -> list[MetaPath]:
+    return [
+        MetaPath("-".join(path), [_step(typed.relations, *pair) for pair in zip(path, path[1:])], path == path[::-1])
+        for path in typed.paths
+    ]
+
+
+def hold_out_typed(typed: Typed, share: float, seed: int) -> tuple[Typed, HeldOut]:
+    """Hide edges of the first meta-path's first step, in every relation and direction that holds them."""
+    start, end = typed.paths[0][:2]
+    kept, held_out = hold_out(_step(typed.relations, start, end), share, seed, symmetric=start == end)
+    relations = {key: edges for key, edges in typed.relations.items() if {key[0], key[2]} != {start, end}}
+    return replace(typed, relations=relations | {(start, "to", end): kept}), held_out
+
+
+def _step(relations: dict[Relation, Csr], start: str, end: str) -> Csr:
+    """All edges between two types, whichever way they were listed. A pair listed twice counts once."""
+    parts = [edges for (first, _, last), edges in relations.items() if (first, last) == (start, end)]
+    parts += [edges.T for (first, _, last), edges in relations.items() if (last, first) == (start, end)]
+    step = reduce(lambda left, right: left.merged(right, "amax"), parts)
+    return step.without_diagonal() if start == end else step
+
+
+def _adjacent(relations: Iterable[Relation], kind: str) -> list[str]:
+    return sorted({last if first == kind else first for first, _, last in relations if kind in (first, last)})
+
+
+def _target(nodes: dict[str, Nodes], target: str | None) -> str:
+    if target is None:
+        labelled = [kind for kind, members in nodes.items() if members.labels is not None]
+        if len(labelled) != 1:
+            raise InputError(f"Say which node type to work on, with --data.target: {listing(nodes)}.")
+        return labelled[0]
+    if target not in nodes:
+        raise unknown("node type", target, nodes)
+    return target
+
+
+def _parse(
+    text: str, nodes: dict[str, Nodes], relations: dict[Relation, Csr], target: str, derived: list[list[str]]
+) -> list[str]:
+    path = text.split("-")
+    valid = f"Valid paths include: {listing(map('-'.join, derived))}."
+    for kind in path:
+        if kind not in nodes:
+            raise InputError(f"Meta-path {text}: {unknown('node type', kind, nodes)} {valid}")
+    if len(path) < 2 or not path[0] == path[-1] == target:
+        raise InputError(f"Meta-path {text} must begin and end at the target type, {target}. {valid}")
+    for start, end in zip(path, path[1:]):
+        if end not in _adjacent(relations, start):
+            raise InputError(f"Meta-path {text}: no relation joins {start} and {end}. {valid}")
+    return path

@@ -1,0 +1,1 @@
+"""Scores, and the protocols that judge an embedding."""

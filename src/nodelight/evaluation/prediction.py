@@ -1,0 +1,46 @@
+"""What a method says about the nodes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+
+class Tree(NamedTuple):
+    """A partitioning tree: each node's module at each level from the top, and where those modules lie on a disc."""
+
+    levels: list[Tensor]
+    positions: list[Tensor]
+    leaf_positions: Tensor
+
+
+@dataclass
+class Prediction:
+    """One row a node, in the graph's order. A method fills the parts that it has.
+
+    Args:
+        clusters: ``[N]``.
+        probabilities: Of each class, ``[N, C]``.
+        confidence: In [0, 1], ``[N]``.
+        embedding: ``[N, D]``.
+        pretrain_clusters: The clusters before refinement, ``[N]``.
+        columns: More columns for the predictions table, ``[N]`` each.
+        attended: For each of the least certain nodes, the neighbours that it weighed most, and their weights.
+        details: Plain facts about the run, such as what was chosen by size.
+    """
+
+    clusters: Tensor | None = None
+    probabilities: Tensor | None = None
+    confidence: Tensor | None = None
+    embedding: Tensor | None = None
+    pretrain_clusters: Tensor | None = None
+    columns: dict[str, Tensor] = field(default_factory=dict)
+    attended: dict[int, list[tuple[int, float]]] = field(default_factory=dict)
+    tree: Tree | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def least_certain(confidence: Tensor, count: int = 20) -> Tensor:
+    return confidence.argsort(stable=True)[:count]

@@ -1,0 +1,58 @@
+"""How much of the labels a frozen embedding holds: a linear classifier is trained on some nodes, tested on the rest."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from threadpoolctl import threadpool_limits
+from torch import Tensor
+
+from nodelight.graph.features import unit_rows
+
+SHARES = (0.1, 0.3, 0.5)
+INVERSE_PENALTIES = (0.1, 1.0, 10.0, 100.0)
+FOLDS = 3
+FEWEST_NODES, MOST_NODES, MOST_CLASSES = 50, 10_000, 200
+
+
+def stratified_ranks(labels: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each node's place in a random order of its class, and the size of that class."""
+    _, classes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    order = np.lexsort((np.random.default_rng(seed).random(len(labels)), classes))
+    ranks = np.empty(len(labels), dtype=np.int64)
+    ranks[order] = np.arange(len(labels)) - (sizes.cumsum() - sizes)[classes[order]]
+    return ranks, sizes[classes]
+
+
+def probe_scores(embedding: Tensor, y: Tensor, seed: int) -> dict[str, float]:
+    """Accuracy and macro-F1 with 10%, 30% and 50% of each class known. Empty if there are too few labels to tell."""
+    nodes = np.random.default_rng(seed).permutation(np.flatnonzero(y.numpy() >= 0))[:MOST_NODES]
+    points, labels = unit_rows(embedding[nodes]).numpy(), y.numpy()[nodes]
+    if len(nodes) < FEWEST_NODES or not 2 <= len(set(labels)) <= min(MOST_CLASSES, len(nodes) // 4):
+        return {}
+    ranks, sizes = stratified_ranks(labels, seed)
+    scores = {}
+    # The problems are so small that BLAS threads only get in each other's way.
+    with warnings.catch_warnings(), threadpool_limits(1):
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        for share in SHARES:
+            known = ranks < np.maximum(1, np.round(share * sizes))
+            guess = _fit(points[known], labels[known], ranks[known]).predict(points[~known])
+            scores[f"acc_{share * 100:.0f}"] = float((guess == labels[~known]).mean())
+            scores[f"f1_{share * 100:.0f}"] = float(f1_score(labels[~known], guess, average="macro"))
+    return scores
+
+
+def _fit(points: np.ndarray, labels: np.ndarray, ranks: np.ndarray) -> LogisticRegression:
+    """Choose the penalty by cross-validation. The first node of each class always trains, so no fold lacks a class."""
+    hits = np.zeros(len(INVERSE_PENALTIES))
+    for fold in range(FOLDS):
+        held = (ranks % FOLDS == fold) & (ranks > 0)
+        model = LogisticRegression(warm_start=True)
+        for index, penalty in enumerate(INVERSE_PENALTIES if held.any() else ()):
+            model.set_params(C=penalty).fit(points[~held], labels[~held])
+            hits[index] += (model.predict(points[held]) == labels[held]).sum()
+    return LogisticRegression(C=INVERSE_PENALTIES[hits.argmax()]).fit(points, labels)

@@ -1,0 +1,80 @@
+"""The graph as a method sees it: tensors and sizes, with no ids or names."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import torch
+from torch import Tensor
+
+from nodelight.graph.csr import Csr
+from nodelight.graph.features import Features
+from nodelight.graph.metapaths import MetaPath
+
+
+@dataclass(eq=False)
+class Graph:
+    """An undirected, attributed graph.
+
+    Args:
+        adj: Positive, symmetric weights with an empty diagonal, ``[N, N]``.
+        x: Features, ``[N, F]``, if the nodes have any.
+        y: Class indices, ``[N]``, or 0/1 flags, ``[N, C]``. Unknown or hidden labels are -1.
+        train: The nodes whose labels a classifier may learn from, ascending.
+        val: The nodes whose labels it may select by, ascending.
+        metapaths: For a typed graph, the paths that ``adj`` sums up.
+    """
+
+    adj: Csr
+    x: Features | None = None
+    y: Tensor | None = None
+    num_classes: int = 0
+    train: Tensor | None = None
+    val: Tensor | None = None
+    metapaths: list[MetaPath] = field(default_factory=list)
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.adj)
+
+    @property
+    def num_edges(self) -> int:
+        return len(self.adj.col) // 2
+
+    @property
+    def features(self) -> Features:
+        """``x``, for methods that are promised some."""
+        assert self.x is not None
+        return self.x
+
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> Graph:
+        moved = {name: value.to(device) for name, value in vars(self).items() if hasattr(value, "to")}
+        return replace(self, **moved, metapaths=[path.to(device) for path in self.metapaths])
+
+
+def undirected(source: Tensor, target: Tensor, weight: Tensor | None, num_nodes: int) -> Csr:
+    """Make edge rows into an adjacency matrix.
+
+    Self-loops and zero weights are dropped. Unweighted repeats count once, and so does a reverse row of equal weight;
+    other repeats add up.
+    """
+    keep = source != target if weight is None else (source != target) & (weight > 0)
+    source, target = source[keep], target[keep]
+    pairs = torch.minimum(source, target) * num_nodes + torch.maximum(source, target)
+    if weight is None:
+        pairs = pairs.unique()
+        values = torch.ones(len(pairs), device=pairs.device)
+    else:
+        pairs, values = _add_up(pairs, source < target, weight[keep].float())
+    keys, order = torch.cat([pairs, pairs % num_nodes * num_nodes + pairs // num_nodes]).sort()
+    values = values[order % max(1, len(pairs))]
+    return Csr.from_sorted(keys // num_nodes, keys % num_nodes, values, (num_nodes, num_nodes))
+
+
+def _add_up(pairs: Tensor, forward: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:
+    pairs, slot = pairs.unique(return_inverse=True)
+    # A positive float32 is its 31 bits, so one integer names a pair together with a weight.
+    kinds, kind = (slot * 2**31 + weight.view(torch.int32)).unique(return_inverse=True)
+    times = torch.maximum(kind[forward].bincount(minlength=len(kinds)), kind[~forward].bincount(minlength=len(kinds)))
+    values = (kinds % 2**31).int().view(torch.float32) * times
+    return pairs, values.new_zeros(len(pairs)).index_add_(0, kinds // 2**31, values)

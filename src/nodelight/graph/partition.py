@@ -1,0 +1,73 @@
+"""What a partition of the nodes looks like from the graph and from an embedding, with no labels."""
+
+import torch
+from torch import Tensor
+
+from nodelight.graph.csr import Csr, blocks, inverse, sum_by
+from nodelight.graph.features import principal_axes
+from nodelight.graph.kmeans import cluster_means, squared_distances
+
+ROLES = ("core", "boundary", "isolated")
+CORE_CONFIDENCE = 0.7
+
+
+def renumber(clusters: Tensor) -> Tensor:
+    """The same partition, numbered from zero with no gaps."""
+    return clusters.unique(return_inverse=True)[1]
+
+
+def weight_inside(adj: Csr, clusters: Tensor) -> Tensor:
+    """For each node, the weight of its edges into its own cluster."""
+    return sum_by(adj.row, adj.values * (clusters[adj.row] == clusters[adj.col]), len(adj))
+
+
+def volumes(adj: Csr, clusters: Tensor) -> tuple[Tensor, Tensor]:
+    """For each cluster, in float64: its members' total degree, and how much of that stays inside it."""
+    count = int(clusters.max()) + 1
+    degrees, inside = adj.row_sums().double(), weight_inside(adj, clusters).double()
+    return sum_by(clusters, degrees, count), sum_by(clusters, inside, count)
+
+
+def contract(adj: Csr, clusters: Tensor) -> Csr:
+    """The graph of the clusters. Its diagonal holds each one's inner volume."""
+    count = int(clusters.max()) + 1
+    return Csr.from_entries(clusters[adj.row], clusters[adj.col], adj.values, (count, count))
+
+
+def modularity(adj: Csr, clusters: Tensor) -> Tensor:
+    volume, inside = volumes(adj, clusters)
+    scale = inverse(volume.sum())
+    return (inside * scale - (volume * scale).square()).sum()
+
+
+def conductance(adj: Csr, clusters: Tensor) -> Tensor:
+    """The mean, over clusters that have edges, of cut / min(volume, the rest's volume)."""
+    volume, inside = volumes(adj, clusters)
+    ratios = (volume - inside) * inverse(torch.minimum(volume, volume.sum() - volume))
+    return ratios.sum() / (volume > 0).sum().clamp(min=1)
+
+
+def posterior(embedding: Tensor, clusters: Tensor) -> Tensor:
+    """The probability of each node's own cluster, under round Gaussians of one width about the clusters' means.
+
+    The width is measured along the directions in which the means differ: the others say nothing of membership.
+    """
+    clusters = renumber(clusters)
+    means = cluster_means(embedding, clusters)
+    spread, axes = principal_axes(means - means.mean(0), len(means) - 1 or 1)
+    points, means = embedding @ axes[:, spread > 0], means @ axes[:, spread > 0]
+    width = 2 * (points - means[clusters]).square().mean().nan_to_num().clamp(min=1e-9)
+    parts = [
+        (-squared_distances(points[rows], means) / width).softmax(1).gather(1, clusters[rows, None])
+        for rows in blocks(len(points), len(means))
+    ]
+    return torch.cat(parts)[:, 0]
+
+
+def roles(adj: Csr, clusters: Tensor, confidence: Tensor) -> Tensor:
+    """Indices into ``ROLES``. A core node is confident, and keeps as much of its weight inside as its cluster does."""
+    degrees = adj.row_sums()
+    volume, inside = volumes(adj, clusters)
+    usual = (inside * inverse(volume))[clusters].clamp(min=1e-3)
+    core = (confidence >= CORE_CONFIDENCE) & (weight_inside(adj, clusters) >= usual * degrees * (1 - 1e-5))
+    return torch.where(degrees == 0, 2, (~core).long())

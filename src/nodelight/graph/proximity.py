@@ -1,0 +1,36 @@
+"""DAEGC's proximity matrix: M = (B + B^2 + ... + B^t) / t for a transition matrix B."""
+
+from collections.abc import Iterator
+
+from nodelight.graph.csr import Csr
+from nodelight.graph.products import pruned_product, row_dots
+
+KEPT_NEIGHBOURS = 64
+"""The entries kept in each row of a power of B."""
+
+
+def proximity_on_edges(transition: Csr, hops: int) -> Csr:
+    """M on the entries of B alone. Exact up to two hops; beyond that the powers are pruned."""
+    total = transition.values
+    if hops > 1:
+        transposed = transition.T
+        for power in _powers(transition, hops - 1):
+            total = total + row_dots(power, transposed, transition.row, transition.col)
+    return transition.with_values(total / hops)
+
+
+def proximity(transition: Csr, hops: int) -> Csr:
+    """M wherever it is positive, with each power above the first pruned to its largest entries."""
+    powers = _powers(transition, hops)
+    total = next(powers)
+    for power in powers:
+        total = total.merged(power)
+    return total.with_values(total.values / hops)
+
+
+def _powers(transition: Csr, highest: int) -> Iterator[Csr]:
+    power = transition
+    yield power
+    for _ in range(highest - 1):
+        power = pruned_product(power, transition, KEPT_NEIGHBOURS)
+        yield power

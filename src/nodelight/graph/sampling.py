@@ -1,0 +1,77 @@
+"""Neighbourhoods of a batch of nodes, cut from CSR arrays one layer at a time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from nodelight.graph.csr import Csr, Pattern, offsets, runs
+from nodelight.graph.features import Features
+
+Layer = tuple[Csr, ...]
+"""The graphs that one layer reads. Rows are its targets; columns are its sources, which start with the targets."""
+
+
+class Field(NamedTuple):
+    """All that a stack of layers needs to compute some nodes: input features, and each layer's graphs."""
+
+    x: Features
+    layers: list[Layer]
+
+
+def receptive_field(x: Features, graphs: Layer, nodes: Tensor | None, depth: int, fanout: int | None = None) -> Field:
+    """The field of ``nodes`` (all, if None). It is exact unless ``fanout`` limits each node's neighbours."""
+    if nodes is None:
+        return Field(x, [graphs] * depth)
+    layers: list[Layer] = []
+    for _ in range(depth):
+        rows = [graph[nodes] if fanout is None else sample_neighbours(graph, nodes, fanout) for graph in graphs]
+        nodes, layer = renumbered(nodes, rows)
+        layers.insert(0, layer)
+    return Field(x[nodes], layers)
+
+
+def sample_neighbours(graph: Csr, nodes: Tensor, fanout: int) -> Csr:
+    """Up to ``fanout`` entries of each row, evenly spaced from a random start, so all are equally likely."""
+    start = graph.pattern.rowptr[nodes]
+    lengths = graph.pattern.rowptr[nodes + 1] - start
+    taken = lengths.clamp(max=fanout)
+    owner, place = runs(taken)
+    shift = torch.randint(2**31, nodes.shape, device=nodes.device) % lengths.clamp(min=1)
+    entries = start[owner] + (place * lengths[owner] + shift[owner]) // taken[owner]
+    return Csr(Pattern(offsets(taken), graph.col[entries], graph.shape[1]), graph.values[entries])
+
+
+def draw_neighbour(graph: Csr, nodes: Tensor) -> Tensor:
+    """One neighbour of each node, drawn by weight. A node with none draws itself."""
+    rows = graph[nodes]
+    if not len(rows.col):
+        return nodes
+    total = offsets(rows.values.double())
+    low, high = total[rows.pattern.rowptr[:-1]], total[rows.pattern.rowptr[1:]]
+    entry = torch.searchsorted(total, low + torch.rand_like(low) * (high - low), right=True) - 1
+    return torch.where(rows.counts > 0, rows.col[entry.clamp(max=len(rows.col) - 1)], nodes)
+
+
+def subgraph(graph: Csr, nodes: Tensor) -> Csr:
+    """The entries among ``nodes``, which must ascend, numbered by their place in it."""
+    rows = graph[nodes]
+    place = torch.searchsorted(nodes, rows.col).clamp(max=len(nodes) - 1)
+    inside = nodes[place] == rows.col
+    return Csr.from_sorted(rows.row[inside], place[inside], rows.values[inside], (len(nodes), len(nodes)))
+
+
+def renumbered(targets: Tensor, parts: Sequence[Csr]) -> tuple[Tensor, Layer]:
+    """Number the parts' columns from zero, targets first. Returns the original id of each column, and the parts."""
+    seen, slot = torch.cat([targets, *(part.col for part in parts)]).unique(return_inverse=True)
+    own, *slots = slot.split([len(targets), *(len(part.col) for part in parts)])
+    others = torch.ones_like(seen, dtype=torch.bool).index_fill_(0, own, False)
+    number = others.cumsum(0) + len(targets) - 1
+    number[own] = torch.arange(len(targets), device=targets.device)
+    layer = []
+    for part, part_slots in zip(parts, slots):
+        col = number[part_slots]
+        order = (part.row * len(seen) + col).argsort()
+        layer.append(Csr(Pattern(part.pattern.rowptr, col[order], len(seen)), part.values[order]))
+    return torch.cat([targets, seen[others]]), tuple(layer)

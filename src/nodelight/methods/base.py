@@ -1,0 +1,324 @@
+"""The base of every method."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import psutil
+import torch
+from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.utilities import move_data_to_device
+from torch import Tensor
+
+from nodelight.callbacks.history import History
+from nodelight.callbacks.scoring import Scoring
+from nodelight.data import GraphData
+from nodelight.data.batches import Batch, mix_seed
+from nodelight.data.dataset import Dataset, Origin
+from nodelight.errors import InputError, TrainingError
+from nodelight.evaluation.prediction import Prediction
+from nodelight.graph.attributed import Graph
+from nodelight.graph.smoothing import STRUCTURAL_WIDTH, structural_features
+from nodelight.messages import say
+from nodelight.settings import Configurable
+
+FORMAT_VERSION = 1
+Inputs = TypeVar("Inputs")
+Losses = dict[str, Tensor]
+
+
+class Sizes(NamedTuple):
+    """What a network's shape may depend on."""
+
+    num_nodes: int
+    num_edges: int
+    num_features: int
+    num_classes: int
+    num_metapaths: int
+    has_attributes: bool
+    multilabel: bool
+    weighted: bool
+
+
+class Method(Configurable, LightningModule, Generic[Inputs], ABC):
+    """Annotated attributes are a method's settings. It fills in ``build``, ``prepare``, ``losses`` and ``infer``."""
+
+    default_epochs: ClassVar[int] = 1
+    supervised: ClassVar[bool] = False
+    validates: ClassVar[bool] = False
+    inductive: ClassVar[bool] = False
+    """Whether it can predict a graph that it was not trained on."""
+    needs_features: ClassVar[bool] = True
+    """If so, a graph with none gets some from its structure."""
+    uses_weights: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.save_hyperparameters(self.settings)
+        self.state: dict[str, Any] = {}
+        """Tensors and plain values that are learned, but are not weights. They are checkpointed."""
+        self.history: list[dict[str, Any]] = []
+        self.notes: list[str] = []
+        self.terms: Losses = {}
+        self.validation: dict[str, float] = {}
+        self.origin: Origin | None = None
+        self.prediction: Prediction | None = None
+        self.seed = 0
+        self.batch_size: int | None = None
+        self.on_new_graph = False
+        self._graph: Graph | None = None
+        self._inputs: Inputs | None = None
+
+    # What a method fills in
+
+    def build(self, sizes: Sizes) -> None:
+        """Create the layers, if there are any."""
+
+    def prepare(self, graph: Graph) -> Inputs:
+        """Preprocess a graph into ``self.inputs``, once."""
+        return graph  # type: ignore[return-value]
+
+    def losses(self, nodes: Tensor | None) -> Losses:
+        """The weighted terms of one step, on those nodes or on all. With no parameters, figures to log."""
+        return {}
+
+    @abstractmethod
+    def infer(self) -> Prediction:
+        """Predict every node."""
+
+    def check(self, graph: Graph) -> None:
+        """Refuse, before any work, a graph that this method cannot be trained on."""
+
+    def step_bytes(self, nodes: int, edges: int) -> float:
+        """Roughly the memory of a training step over that many nodes and directed edges."""
+        return 0
+
+    @property
+    def epochs(self) -> int:
+        """How long to train if the Trainer does not say."""
+        return self.default_epochs
+
+    @property
+    def phase(self) -> str:
+        return "training"
+
+    @property
+    def learning_rate(self) -> float:
+        return getattr(self, "lr", 1e-3)
+
+    @property
+    def nodes_per_step(self) -> int | None:
+        return self.batch_size
+
+    # What it may use
+
+    @property
+    def inputs(self) -> Inputs:
+        assert self._inputs is not None, "no graph has been prepared"
+        return self._inputs
+
+    @property
+    def home(self) -> torch.device:
+        """Where the graph lives: with the weights, or in host memory if the user asked for batches."""
+        return torch.device("cpu") if self.batch_size else self.device
+
+    @property
+    def has_gradients(self) -> bool:
+        return next(self.parameters(), None) is not None
+
+    def note(self, text: str) -> None:
+        """Tell the user, once, and record it in the run."""
+        if text not in self.notes:
+            self.notes.append(text)
+            say(text)
+
+    def on_device(self, batch: Any) -> Any:
+        return move_data_to_device(batch, self.device) if self.batch_size else batch
+
+    @torch.no_grad()
+    def predict_graph(self, quiet: bool = False) -> Prediction:
+        """``infer``, in evaluation mode and full precision, checked and brought to the CPU."""
+        was_training = self.training
+        with torch.autocast(self.device.type, enabled=False):
+            prediction = self.eval().infer()
+        self.train(was_training)
+        for name in ("embedding", "probabilities"):
+            if (values := getattr(prediction, name)) is not None and not values.isfinite().all():
+                raise TrainingError(f"The model's {name} came out NaN or infinite. Lower the learning rate.")
+        return move_data_to_device(self.finish(prediction, quiet), "cpu")
+
+    def finish(self, prediction: Prediction, quiet: bool) -> Prediction:
+        """Add what all methods of a task share."""
+        return prediction
+
+    # The wiring to Lightning
+
+    def attach(self, data: GraphData, training: bool) -> None:
+        """Check the datamodule's graph against this method, and build the network if it is the first."""
+        dataset = data.dataset_for(self.origin)
+        graph = data.visible_to(self)
+        self._refuse_strange(dataset, training)
+        if training:
+            self.check(graph)
+        if self.origin is None:
+            self._build(self._measure(graph), dataset.origin)
+        batch_size = data.batch_size if self.has_gradients else None
+        if graph is not self._graph or batch_size != self.batch_size:
+            self._graph, self._inputs, self.batch_size, self.on_new_graph = graph, None, batch_size, dataset.is_new
+        if data.batch_size and not self.has_gradients:
+            self.note(f"{type(self).__name__} takes no gradient steps, so batch_size does not apply.")
+        if dataset.source.weighted and not self.uses_weights:
+            self.note(f"{type(self).__name__} ignores edge weights.")
+
+    def _measure(self, graph: Graph) -> Sizes:
+        own_width = STRUCTURAL_WIDTH if self.needs_features else 0
+        return Sizes(
+            num_nodes=graph.num_nodes,
+            num_edges=graph.num_edges,
+            num_features=own_width if graph.x is None else graph.x.shape[1],
+            num_classes=graph.num_classes,
+            num_metapaths=len(graph.metapaths),
+            has_attributes=graph.x is not None,
+            multilabel=graph.y is not None and graph.y.dim() == 2,
+            weighted=bool((graph.adj.values != graph.adj.values[:1]).any()),
+        )
+
+    def _build(self, sizes: Sizes, origin: Origin) -> None:
+        self.sizes, self.origin, self.seed = sizes, origin, origin["seed"]
+        with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
+            torch.default_generator.manual_seed(self.seed)
+            self.build(sizes)
+
+    def _refuse_strange(self, dataset: Dataset, training: bool) -> None:
+        name, origin = type(self).__name__, dataset.origin
+        if dataset.is_new and training:
+            raise InputError("This is not the graph that the checkpoint was trained on. Only that one can be resumed.")
+        if dataset.is_new and not (self.inductive and self.sizes.has_attributes):
+            how = "was trained on features made from one graph's structure" if self.inductive else "learns one graph's nodes"
+            raise InputError(f"{name} {how}, so it cannot predict another graph. Fit it on the new one.")
+        if dataset.is_new:
+            return
+        if dataset.selection["link_holdout"] != origin["selection"]["link_holdout"]:
+            raise InputError(f"The checkpoint was trained with link_holdout {origin['selection']['link_holdout']}. Keep it.")
+        if self.supervised and training and not dataset.same_lesson:
+            raise InputError("The checkpoint was trained with other labels or another split. Keep them, or fit afresh.")
+
+    def setup(self, stage: str) -> None:
+        if not isinstance(data := getattr(self.trainer, "datamodule", None), GraphData):
+            raise InputError("Pass a nodelight datamodule, as in trainer.fit(method, datamodule=nl.Citation('Cora')).")
+        if self.trainer.precision not in ("32-true", "16-mixed", "bf16-mixed"):
+            raise InputError(f"precision {self.trainer.precision} is not supported. Use 32-true, bf16-mixed or 16-mixed.")
+        if self.trainer.ckpt_path is None or self.origin is not None:  # else the checkpoint says what to build
+            self.attach(data, training=stage == "fit")
+
+    def _start(self) -> None:
+        """Prepare the graph where it is to live. Rank 0 does the work, and the others get a copy."""
+        assert self._graph is not None
+        with torch.inference_mode(False), torch.no_grad():
+            self.state = move_data_to_device(self.state, self.home)
+            if self._inputs is None:
+                self._refuse_too_large(self._graph)
+                if self.trainer.is_global_zero:
+                    self._inputs = self.prepare(self._with_features(self._graph).to(self.home))
+                if self.trainer.world_size > 1:
+                    self._inputs = self.trainer.strategy.broadcast(move_data_to_device(self._inputs, "cpu"))
+            self._inputs = move_data_to_device(self._inputs, self.home)
+
+    def _with_features(self, graph: Graph) -> Graph:
+        if graph.x is not None or not self.needs_features:
+            return graph
+        self.note(f"The graph has no features, so {STRUCTURAL_WIDTH} are made from its structure.")
+        return replace(graph, x=structural_features(graph.adj, seed=self.seed))
+
+    def _refuse_too_large(self, graph: Graph) -> None:
+        if self.batch_size or self.trainer.state.fn != "fit":
+            return
+        needed = self.step_bytes(graph.num_nodes, 2 * graph.num_edges + graph.num_nodes)
+        on_gpu = self.device.type == "cuda"
+        free = torch.cuda.mem_get_info(self.device)[0] if on_gpu else psutil.virtual_memory().available
+        free += torch.cuda.memory_reserved(self.device) if on_gpu else 0
+        if needed > free:
+            way_out = "Train in batches: --data.batch_size 4096" if self.has_gradients else "Lower its widths"
+            raise InputError(
+                f"{type(self).__name__} needs about {needed / 2**30:,.1f} GiB for this graph, "
+                f"but {free / 2**30:,.1f} GiB are free on {self.device}. {way_out}."
+            )
+
+    on_fit_start = on_test_start = on_predict_start = _start
+
+    def on_validation_start(self) -> None:
+        if self.trainer.state.fn == "validate":
+            self._start()
+
+    def on_train_start(self) -> None:
+        self.apply_learning_rate()
+
+    def apply_learning_rate(self) -> None:
+        for optimizer in self.trainer.optimizers if self.has_gradients else ():
+            for group in optimizer.param_groups:
+                group["lr"] = self.learning_rate
+
+    def configure_optimizers(self) -> torch.optim.Optimizer | None:
+        if not self.has_gradients:
+            return None
+        # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
+        fused = not self.trainer.gradient_clip_val
+        return torch.optim.Adam(self.parameters(), self.learning_rate, weight_decay=getattr(self, "weight_decay", 0), fused=fused)
+
+    def configure_callbacks(self) -> list[Callback]:
+        return [History(), Scoring()]
+
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
+        """The graph was moved once, when it was prepared."""
+        return batch if batch.nodes is None else batch._replace(nodes=batch.nodes.to(self.home))
+
+    def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
+        # Seeding each step makes a resumed run exact. Ranks that share one batch share its dropout too.
+        seed = mix_seed(self.seed, self.current_epoch, batch_idx, 0 if batch.nodes is None else self.global_rank)
+        torch.default_generator.manual_seed(seed)
+        if self.device.type == "cuda":
+            torch.cuda.manual_seed(seed)
+        terms = self.losses(batch.nodes)
+        loss = torch.stack([term.float() for term in terms.values()]).sum() if self.has_gradients else None
+        self.terms = {name: term.detach() for name, term in (terms if loss is None else terms | {"loss": loss}).items()}
+        return loss
+
+    def predict_step(self, batch: Batch, batch_idx: int = 0) -> Prediction:
+        self.prediction = self.predict_graph()
+        return self.prediction
+
+    def test_step(self, batch: Batch, batch_idx: int = 0) -> None:
+        self.predict_step(batch)
+
+    def validation_step(self, batch: Batch, batch_idx: int = 0) -> None:
+        self.predict_step(batch)
+
+    @LightningModule.trainer.setter  # type: ignore[attr-defined, untyped-decorator]
+    def trainer(self, trainer: Trainer | None) -> None:
+        # This is the last moment before Lightning turns an unset max_epochs into 1000.
+        LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
+        if trainer is not None and trainer.max_epochs is None and trainer.max_steps == -1:
+            trainer.fit_loop.max_epochs = self.epochs
+
+    def get_extra_state(self) -> dict[str, Any]:
+        return {"state": self.state, "history": self.history}
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        self.state, self.history = dict(state["state"]), list(state["history"])
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        data = getattr(self.trainer, "datamodule", None)
+        checkpoint["nodelight"] = {
+            "format": FORMAT_VERSION,
+            "model": self.spec(),
+            "data": data.spec() if data is not None and data.is_reproducible else None,
+            "sizes": self.sizes._asdict(),
+            "origin": self.origin,
+        }
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        saved = checkpoint["nodelight"]
+        if self.origin != saved["origin"]:
+            self._build(Sizes(**saved["sizes"]), saved["origin"])
+            if self._trainer is not None:
+                self.attach(self.trainer.datamodule, training=self.trainer.state.fn == "fit")  # type: ignore[attr-defined]

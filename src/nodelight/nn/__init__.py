@@ -1,0 +1,1 @@
+"""Layers and losses: plain PyTorch on tensors."""

@@ -1,0 +1,85 @@
+"""Reading checkpoints. One never causes an import, and is never unpickled beyond plain data."""
+
+import inspect
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+import torch
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from nodelight.errors import InputError
+from nodelight.methods.base import FORMAT_VERSION, Method
+from nodelight.runs.folder import CHECKPOINT
+from nodelight.settings import Configurable
+
+Kind = TypeVar("Kind", bound=Configurable)
+RESUMED_TRAINER_SETTINGS = (
+    *("max_epochs", "max_steps", "limit_train_batches", "check_val_every_n_epoch", "precision"),
+    *("accumulate_grad_batches", "gradient_clip_val", "gradient_clip_algorithm"),
+)
+"""Those that shape training, as opposed to where it runs and what it shows."""
+
+
+def checkpoint_file(path: str | Path) -> Path:
+    path = Path(path).expanduser()
+    return path / CHECKPOINT if path.is_dir() else path
+
+
+def read_checkpoint(path: str | Path) -> dict[str, Any]:
+    """The checkpoint at that path, or in that run folder."""
+    path = checkpoint_file(path)
+    if not path.is_file():
+        raise InputError(f"There is no checkpoint {path}.")
+    try:
+        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception:  # torch raises a dozen kinds, by where the damage lies
+        raise InputError(f"{path} is damaged, or is not a checkpoint of plain data. Use another copy, or fit again.") from None
+    saved = checkpoint.get("nodelight") if isinstance(checkpoint, dict) else None
+    if not isinstance(saved, dict) or not {"format", "model", "data", "sizes", "origin"} <= set(saved):
+        raise InputError(f"{path} is not a nodelight checkpoint.")
+    if saved["format"] != FORMAT_VERSION:
+        raise InputError(f"{path} has format {saved['format']}, and this nodelight reads {FORMAT_VERSION}. Upgrade it.")
+    return checkpoint
+
+
+def saved_class(spec: dict[str, Any], base: type[Kind]) -> type[Kind]:
+    """The class that a checkpoint names, provided that it is imported already and its settings name no other."""
+    kind = base.subclasses().get(spec["class_path"])
+    if kind is None:
+        flag = "--model" if base is Method else "--data"
+        raise InputError(
+            f"The checkpoint names {spec['class_path']}, which is not imported, and a checkpoint never causes an import. "
+            f"If you trust it, pass {flag} {spec['class_path']}, or import it first."
+        )
+    hints = {name: hint for cls in reversed(inspect.getmro(kind)) if issubclass(cls, base) for name, hint in get_type_hints(cls.__init__).items()}
+    for name, value in spec["init_args"].items():
+        try:
+            TypeAdapter(hints.get(name, Any), config=ConfigDict(arbitrary_types_allowed=True)).validate_python(value)
+        except ValidationError:
+            raise InputError(f"The checkpoint's setting {name} is {value!r}, which {kind.__name__} does not take.") from None
+        if "class_path" in repr(value):
+            raise InputError(f"The checkpoint's setting {name} names a class, and a checkpoint never causes an import.")
+    return kind
+
+
+def rebuild(spec: dict[str, Any], base: type[Kind]) -> Kind:
+    return saved_class(spec, base)(**spec["init_args"])
+
+
+def restore(method: Method, checkpoint: dict[str, Any]) -> Method:
+    """Give a method the checkpoint's weights and state."""
+    trained = checkpoint["nodelight"]["model"]["class_path"]
+    if trained.rpartition(".")[2] != type(method).__name__:
+        raise InputError(f"The checkpoint is of {trained}, not of {method.class_path()}. Leave --model out.")
+    method.on_load_checkpoint(checkpoint)
+    try:
+        method.load_state_dict(checkpoint["state_dict"])
+    except RuntimeError as error:
+        cause = str(error).splitlines()[-1].strip()[:160]
+        raise InputError(f"These settings do not fit the checkpoint's weights ({cause}). Keep its sizes.") from None
+    return method
+
+
+def load_method(path: str | Path) -> Method:
+    checkpoint = read_checkpoint(path)
+    return restore(rebuild(checkpoint["nodelight"]["model"], Method), checkpoint)  # type: ignore[type-abstract]

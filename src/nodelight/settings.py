@@ -1,0 +1,96 @@
+"""Classes whose annotated attributes are their constructor, their command-line flags and their saved settings."""
+
+import dataclasses
+import inspect
+import os
+from functools import cache
+from typing import Annotated, Any, Self, dataclass_transform, get_type_hints
+
+import numpy as np
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from nodelight.errors import InputError
+
+Count = Annotated[int, Field(ge=1)]
+Natural = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Rate = Annotated[float, Field(ge=0, lt=1)]
+
+
+@dataclass_transform(eq_default=False)
+class Configurable:
+    """Makes each subclass a dataclass whose fields are checked against their types.
+
+    A subclass may write an ordinary ``__init__`` instead; its arguments are then its settings.
+    """
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if inspect.get_annotations(cls) and "__init__" not in vars(cls):
+            dataclasses.dataclass(cls, eq=False, repr=False)  # type: ignore[call-overload]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        self = super().__new__(cls)
+        vars(self)["_arguments"] = args, kwargs
+        return self
+
+    def __post_init__(self) -> None:
+        super().__init__()
+        for name, adapter in _adapters(type(self)).items():  # type: ignore[arg-type]
+            value = _plain(getattr(self, name))
+            try:
+                setattr(self, name, adapter.validate_python(value))
+            except ValidationError as error:
+                reason = error.errors()[0]["msg"].replace("Input", "it")
+                raise InputError(f"{type(self).__name__}: {name} is {value!r}, but {reason}.") from None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The constructor's arguments, as plain values that build this object again."""
+        args, kwargs = vars(self)["_arguments"]
+        call = inspect.signature(self.__init__).bind(*args, **kwargs)  # type: ignore[misc]
+        call.apply_defaults()
+        settings: dict[str, Any] = {}
+        for name, value in call.arguments.items():
+            kind = call.signature.parameters[name].kind
+            if kind is inspect.Parameter.VAR_KEYWORD:
+                settings |= value
+            elif kind is not inspect.Parameter.VAR_POSITIONAL:
+                settings[name] = value
+        fields = _adapters(type(self))  # type: ignore[arg-type]
+        return {name: _plain(getattr(self, name) if name in fields else value) for name, value in settings.items()}
+
+    @classmethod
+    def class_path(cls) -> str:
+        """Our own classes go by their bare names, so that moving one never strands a checkpoint."""
+        return cls.__name__ if cls.__module__.startswith("nodelight.") else f"{cls.__module__}.{cls.__qualname__}"
+
+    @classmethod
+    def subclasses(cls) -> dict[str, type[Self]]:
+        """Every imported, concrete subclass, by its class path."""
+        found: dict[str, type[Self]] = {}
+        for child in cls.__subclasses__():
+            found |= child.subclasses()
+            if not inspect.isabstract(child):
+                found[child.class_path()] = child
+        return found
+
+    def spec(self) -> dict[str, Any]:
+        """This object as a config file holds it."""
+        return {"class_path": self.class_path(), "init_args": self.settings}
+
+
+@cache
+def _adapters(cls: type) -> dict[str, TypeAdapter]:
+    hints = get_type_hints(cls, include_extras=True)
+    config = ConfigDict(arbitrary_types_allowed=True)
+    return {field.name: TypeAdapter(hints[field.name], config=config) for field in dataclasses.fields(cls)}
+
+
+def _plain(value: Any) -> Any:
+    """Paths and NumPy scalars would make a checkpoint unloadable with ``weights_only=True``."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.item() if isinstance(value, np.generic) else value
