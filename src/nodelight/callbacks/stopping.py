@@ -1,4 +1,4 @@
-"""Early stopping. Both rules remember that they stopped, so that a resumed run does not train on."""
+"""Early stopping. Each rule remembers that it stopped, so that a resumed run does not train on."""
 
 import math
 from typing import Any
@@ -45,25 +45,12 @@ class Settled(Patience):
 
 
 class BestWeights(Patience):
-    """GAT's rule. Matching the best validation accuracy *or* loss resets the patience; matching *both* keeps the weights.
-
-    The method ends with the kept weights, and a checkpoint holds them. The last ones ride along here, for a resume.
-    """
-
-    saved = ("waited", "accuracy", "loss")
+    """The method ends with the weights that were kept, and a checkpoint holds those. The last ride along, to resume."""
 
     def __init__(self, patience: int) -> None:
         super().__init__(patience)
-        self.accuracy, self.loss = -math.inf, math.inf
         self.best: dict[str, Tensor] | None = None
         self.last: dict[str, Tensor] | None = None
-
-    def observe(self, accuracy: float, loss: float) -> bool:
-        """Count one validation, and say whether to keep its weights."""
-        matched = accuracy >= self.accuracy, loss <= self.loss
-        self.waited = 0 if any(matched) else self.waited + 1
-        self.accuracy, self.loss = max(accuracy, self.accuracy), min(loss, self.loss)
-        return all(matched)
 
     def on_train_start(self, trainer: Trainer, method: Any) -> None:
         super().on_train_start(trainer, method)
@@ -72,23 +59,72 @@ class BestWeights(Patience):
             method.load_state_dict(self.last, strict=False)
             self.last = None
 
-    def on_validation_end(self, trainer: Trainer, method: Any) -> None:
-        if trainer.state.fn == "fit" and not trainer.sanity_checking and method.validation:
-            if self.observe(method.validation["val/acc"], method.validation["val/loss"]):
-                self.best = _copy(method)
-            self.decide(trainer)
-
     def on_train_end(self, trainer: Trainer, method: Any) -> None:
         if self.best is not None:
             self.last = _copy(method)
             method.load_state_dict(self.best, strict=False)
 
     def on_save_checkpoint(self, trainer: Trainer, method: Any, checkpoint: dict[str, Any]) -> None:
-        checkpoint["last_weights"] = self.last or _copy(method)
-        checkpoint["state_dict"].update(self.best or {})
+        if self.best is not None or self.last is not None:
+            checkpoint["last_weights"] = self.last or _copy(method)
+            checkpoint["state_dict"].update(self.best or {})
 
     def on_load_checkpoint(self, trainer: Trainer, method: Any, checkpoint: dict[str, Any]) -> None:
         self.last = checkpoint.get("last_weights")
+
+
+class BestValidation(BestWeights):
+    """GAT's rule. Matching the best accuracy *or* loss resets the patience; matching *both* keeps the weights."""
+
+    saved = ("waited", "accuracy", "loss")
+
+    def __init__(self, patience: int) -> None:
+        super().__init__(patience)
+        self.accuracy, self.loss = -math.inf, math.inf
+
+    def observe(self, accuracy: float, loss: float) -> bool:
+        """Count one validation, and say whether to keep its weights."""
+        matched = accuracy >= self.accuracy, loss <= self.loss
+        self.waited = 0 if any(matched) else self.waited + 1
+        self.accuracy, self.loss = max(accuracy, self.accuracy), min(loss, self.loss)
+        return all(matched)
+
+    def on_validation_end(self, trainer: Trainer, method: Any) -> None:
+        if trainer.state.fn == "fit" and not trainer.sanity_checking and method.validation:
+            if self.observe(method.validation["val/acc"], method.validation["val/loss"]):
+                self.best = _copy(method)
+            self.decide(trainer)
+
+
+class LowestEntropy(BestWeights):
+    """Every few epochs, measures the entropy of the hardened tree, and keeps the weights that give the lowest."""
+
+    saved = ("waited", "entropy")
+
+    def __init__(self, every: int, patience: int) -> None:
+        super().__init__(patience)
+        self.every, self.entropy = every, math.inf
+
+    def on_train_epoch_end(self, trainer: Trainer, method: Any) -> None:
+        if (trainer.current_epoch + 1) % self.every == 0:
+            entropy = method.hardened_entropy()
+            method.history[-1]["train/hardened_entropy"] = entropy
+            self.waited = 0 if entropy < self.entropy else self.waited + self.every
+            if entropy < self.entropy:
+                self.entropy, self.best = entropy, _copy(method)
+            self.decide(trainer)
+
+
+class Converged(Patience):
+    """Stops an iteration once a sweep changes nothing by more than ``tolerance``."""
+
+    def __init__(self, tolerance: float) -> None:
+        super().__init__(patience=1)
+        self.tolerance = tolerance
+
+    def on_train_epoch_end(self, trainer: Trainer, method: Any) -> None:
+        self.waited = int(method.history[-1]["train/change"] < self.tolerance)
+        self.decide(trainer)
 
 
 def _copy(module: nn.Module) -> dict[str, Tensor]:

@@ -74,6 +74,10 @@ class Pattern:
         return torch.repeat_interleave(self.rowptr.diff(), output_size=len(self.col))
 
     @cached_property
+    def longest_row(self) -> int:
+        return int(self.rowptr.diff().max())
+
+    @cached_property
     def transposed(self) -> tuple[Pattern, Tensor]:
         """The transpose, and the order in which it holds this pattern's entries."""
         col, order = self.col.sort(stable=True)
@@ -168,6 +172,10 @@ class Csr:
         pattern, order = self.pattern.transposed
         return Csr(pattern, self.values.index_select(0, order))
 
+    @cached_property
+    def running_total(self) -> Tensor:
+        return offsets(self.values.double())
+
     def __len__(self) -> int:
         return self.pattern.num_rows
 
@@ -196,6 +204,13 @@ class Csr:
 
     def to_dense(self) -> Tensor:
         return self.values.new_zeros(self.shape).index_put_((self.row, self.col), self.values)
+
+    def dense_rows(self, rows: Tensor) -> Tensor:
+        """``self[rows].to_dense()``, in shapes known beforehand, so that a GPU is never waited for."""
+        entries = self.pattern.rowptr[rows, None] + torch.arange(self.pattern.longest_row, device=self.device)
+        inside = entries < self.pattern.rowptr[rows + 1, None]
+        entries = entries * inside
+        return self.values.new_zeros(len(rows), self.shape[1]).scatter_add_(1, self.col[entries], self.values[entries] * inside)
 
     def to_scipy(self) -> scipy.sparse.csr_array:
         parts = self.values, self.col, self.pattern.rowptr

@@ -1,6 +1,6 @@
 """Operations that treat dense and sparse feature matrices alike."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import torch
@@ -38,9 +38,24 @@ def unit_rows(x: Matrix) -> Matrix:
     return scale_rows(x, inverse(row_norms(x)))
 
 
-def tfidf(x: Csr) -> Csr:
-    """Weigh rare columns up, with scikit-learn's smoothed inverse document frequency."""
-    return unit_rows(x.scale_columns(((1 + len(x)) / (1 + x.binary().column_sums())).log() + 1))
+def side_by_side(parts: Sequence[Features]) -> Features:
+    """The parts' columns, one part after another. The result is sparse if any part is."""
+    if len(parts) == 1:
+        return parts[0]
+    if not any(isinstance(part, Csr) for part in parts):
+        return torch.cat([dense(part) for part in parts], dim=1)
+    widths = [part.shape[1] for part in parts]
+    placed = [(part.row, part.col + sum(widths[:index]), part.values) for index, part in enumerate(map(sparse, parts))]
+    row, col, values = (torch.cat(column) for column in zip(*placed))
+    row, order = row.sort(stable=True)
+    return Csr.from_sorted(row, col[order], values[order], (len(parts[0]), sum(widths)))
+
+
+def tfidf(x: Features) -> Features:
+    """Unit rows. In a sparse matrix, rare columns are first weighed up by their smoothed inverse frequency."""
+    if isinstance(x, Csr):
+        x = x.scale_columns(((1 + len(x)) / (1 + x.binary().column_sums())).log() + 1)
+    return unit_rows(x)
 
 
 def generator(seed: int) -> torch.Generator:

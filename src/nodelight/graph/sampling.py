@@ -45,13 +45,12 @@ def sample_neighbours(graph: Csr, nodes: Tensor, fanout: int) -> Csr:
 
 def draw_neighbour(graph: Csr, nodes: Tensor) -> Tensor:
     """One neighbour of each node, drawn by weight. A node with none draws itself."""
-    rows = graph[nodes]
-    if not len(rows.col):
+    if not len(graph.col):
         return nodes
-    total = offsets(rows.values.double())
-    low, high = total[rows.pattern.rowptr[:-1]], total[rows.pattern.rowptr[1:]]
-    entry = torch.searchsorted(total, low + torch.rand_like(low) * (high - low), right=True) - 1
-    return torch.where(rows.counts > 0, rows.col[entry.clamp(max=len(rows.col) - 1)], nodes)
+    start, stop, total = graph.pattern.rowptr[nodes], graph.pattern.rowptr[nodes + 1], graph.running_total
+    drawn = total[start].lerp(total[stop], torch.rand_like(total[start]))
+    entry = torch.minimum(torch.searchsorted(total, drawn, right=True), stop) - 1
+    return torch.where(stop > start, graph.col[entry], nodes)
 
 
 def subgraph(graph: Csr, nodes: Tensor) -> Csr:

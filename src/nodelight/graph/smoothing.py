@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from nodelight.graph.csr import Csr
-from nodelight.graph.features import dominant_subspace, gaussian, unit_rows
+from nodelight.graph.features import Features, dominant_subspace, gaussian, principal_axes, truncated_svd, unit_rows
 
 STRUCTURAL_WIDTH = 32
 
@@ -40,3 +40,20 @@ def structural_features(adj: Csr, width: int = STRUCTURAL_WIDTH, seed: int = 0) 
     values, axes = values.flip(0)[:width].clamp(min=0), axes.flip(1)[:, :width]
     features = unit_rows(basis @ axes * (values / values[0]) ** 4)
     return torch.nn.functional.pad(features, (0, width - features.shape[1]))
+
+
+def hop_sum(x: Tensor, operator: Csr, hops: int) -> Tensor:
+    """x + S x + ... + S^hops x."""
+    total = x.clone()
+    for _ in range(hops):
+        x = operator @ x
+        total += x
+    return total
+
+
+def smoothed_features(x: Features, operator: Csr, hops: int, width: int, seed: int) -> Tensor:
+    """Unit rows, ``[N, width]`` at most: the main directions of the features once they are summed over ``hops``."""
+    narrow = truncated_svd(x, 128, seed, iterations=2)[0] if isinstance(x, Csr) or x.shape[1] > 128 else x
+    smoothed = unit_rows(hop_sum(unit_rows(narrow), operator, hops))
+    smoothed -= smoothed.mean(0)
+    return unit_rows(smoothed @ principal_axes(smoothed, width)[1])

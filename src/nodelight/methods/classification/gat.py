@@ -7,7 +7,7 @@ import torch
 from lightning.pytorch import Callback
 from torch import Tensor
 
-from nodelight.callbacks.stopping import BestWeights
+from nodelight.callbacks.stopping import BestValidation
 from nodelight.data.batches import Batch
 from nodelight.evaluation.metrics import decide
 from nodelight.evaluation.prediction import Prediction, least_certain
@@ -72,7 +72,7 @@ class GAT(Classification[Inputs]):
         self.network.append(GATLayer(widths[-1], sizes.num_classes, self.output_heads, self.dropout, False, self.v2))
 
     def configure_callbacks(self) -> list[Callback]:
-        return [*super().configure_callbacks(), BestWeights(self.patience)]
+        return [*super().configure_callbacks(), BestValidation(self.patience)]
 
     def prepare(self, graph: Graph) -> Inputs:
         x, loops = graph.features, graph.adj.with_diagonal()

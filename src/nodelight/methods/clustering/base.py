@@ -23,12 +23,12 @@ class Clustering(Method[Inputs]):
     num_clusters: Count | None
 
     @abstractmethod
-    def embed(self) -> Tensor:
-        """Every node's embedding, ``[N, D]``."""
+    def embed(self) -> Tensor | None:
+        """Every node's embedding, ``[N, D]``. A method that has none overrides ``infer``."""
 
     def infer(self) -> Prediction:
         embedding = self.embed()
-        if self.num_clusters is None:
+        if self.num_clusters is None or embedding is None:
             return Prediction(embedding=embedding)
         return Prediction(kmeans(embedding, self.num_clusters, seed=self.seed)[0], embedding=embedding)
 

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.csr import Csr
-from nodelight.graph.features import Features
+from nodelight.graph.features import Features, tfidf
 from nodelight.graph.proximity import proximity, proximity_on_edges
 from nodelight.graph.sampling import Layer, receptive_field, subgraph
 from nodelight.graph.smoothing import with_self_loops
@@ -34,6 +34,7 @@ class DAEGC(SelfTraining[Inputs]):
     Args:
         hops: The order of the proximity matrix (t).
         neighbourhood: Attend over direct neighbours, or, as the paper describes, over all within ``hops``.
+        tfidf: Scale feature rows to unit length, sparse ones by tf-idf, rather than take them as they are.
         lr: In pretraining.
         cluster_lr: In self-training.
         fanout: With ``batch_size``, the neighbours sampled for each node in each layer.
@@ -44,6 +45,7 @@ class DAEGC(SelfTraining[Inputs]):
     out_channels: Count = 16
     hops: Count = 2
     neighbourhood: Literal["edges", "hops"] = "edges"
+    tfidf: bool = False
     lr: Positive = 0.005
     cluster_lr: Positive = 1e-4
     weight_decay: Weight = 5e-3
@@ -69,7 +71,8 @@ class DAEGC(SelfTraining[Inputs]):
     def prepare(self, graph: Graph) -> Inputs:
         transition = with_self_loops(graph.adj).row_normalized()
         near = proximity_on_edges if self.neighbourhood == "edges" else proximity
-        return Inputs(graph.features, (near(transition, self.hops),), transition.binary())
+        x = tfidf(graph.features) if self.tfidf else graph.features
+        return Inputs(x, (near(transition, self.hops),), transition.binary())
 
     def losses(self, nodes: Tensor | None) -> Losses:
         x, graphs, target = self.inputs

@@ -1,5 +1,6 @@
 """Self-training: clusters and embedding pull each other towards confident assignments."""
 
+from abc import abstractmethod
 from dataclasses import KW_ONLY
 
 import torch
@@ -34,6 +35,9 @@ class SelfTraining(Clustering[Inputs]):
     cluster_weight: Weight = 10.0
     update_every: Count = 5
     tolerance: Share = 0.0005
+
+    @abstractmethod
+    def embed(self) -> Tensor: ...
 
     def build_centers(self, width: int, trainable: bool) -> None:
         centers = torch.zeros(self.num_clusters, width)

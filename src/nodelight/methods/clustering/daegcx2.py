@@ -1,0 +1,46 @@
+"""DAEGC-X²: DAEGC with feature similarity. Known from a thesis abstract alone; the equations are our reading."""
+
+from dataclasses import KW_ONLY
+
+from nodelight.graph.attributed import Graph
+from nodelight.graph.features import unit_rows
+from nodelight.graph.neighbours import Form, exact_search, similarity_graph
+from nodelight.graph.products import row_dots
+from nodelight.graph.proximity import proximity_on_edges
+from nodelight.methods.clustering.daegc import DAEGC, Inputs
+from nodelight.settings import Count, Share, Weight
+
+
+class DAEGCX2(DAEGC):
+    """Puts the cosine of two nodes' features into their attention, and attends over a network of similar nodes too.
+
+    With ``similarity_weight`` and ``network_share`` both 0, it is DAEGC exactly.
+
+    Args:
+        similarity_weight: Of the cosine beside the proximity, on the graph's own edges (beta).
+        network_share: Of the similarity network in each layer's output (lambda).
+        neighbours: The similar nodes that each node links to in that network (K).
+        form: The neighbour search. ``auto`` is exact up to 20,000 nodes (500,000 on a GPU).
+    """
+
+    _: KW_ONLY
+    similarity_weight: Weight = 1.0
+    network_share: Share = 0.2
+    neighbours: Count = 10
+    form: Form = "auto"
+
+    @property
+    def shares(self) -> tuple[float, ...]:
+        return (1 - self.network_share, self.network_share) if self.network_share else (1.0,)
+
+    def prepare(self, graph: Graph) -> Inputs:
+        x, (near,), target = super().prepare(graph)
+        if self.similarity_weight:
+            unit = unit_rows(x)
+            cosines = row_dots(unit, unit, near.row, near.col).clamp(min=0).masked_fill(near.row == near.col, 1)
+            near = near.with_values(near.values + self.similarity_weight * cosines)
+        if not self.network_share:
+            return Inputs(x, (near,), target)
+        self.note(f"Similar nodes are found by {'exact' if exact_search(self.form, x) else 'approximate'} search.")
+        network = similarity_graph(x, self.neighbours, self.form, self.seed).with_diagonal()
+        return Inputs(x, (near, proximity_on_edges(network.row_normalized(), self.hops)), target)

@@ -1,0 +1,132 @@
+"""The base of the embedding methods: one auto-encoder for each view of the graph, trained on batches of nodes."""
+
+from abc import abstractmethod
+from dataclasses import KW_ONLY
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from nodelight.graph.attributed import Graph
+from nodelight.graph.csr import Csr
+from nodelight.graph.features import Features, dense, scale_rows, side_by_side, unit_rows
+from nodelight.graph.neighbours import Form, exact_search, is_exact, similarity_graph
+from nodelight.graph.sampling import draw_neighbour
+from nodelight.graph.surfing import Walkable, exact_profiles, regional_profiles
+from nodelight.methods.base import Losses, Sizes
+from nodelight.methods.clustering.base import Clustering
+from nodelight.nn.autoencoder import AutoEncoder, directions, pair_loss
+from nodelight.settings import Count, Positive, Share, Weight
+
+EXACT_NODES = 8_000
+NODES_PER_STEP = 256
+
+
+class View(NamedTuple):
+    """What one auto-encoder reads, as blocks of columns, and the graphs whose neighbours should get close codes."""
+
+    parts: list[Features]
+    graphs: list[Csr]
+
+
+class Embedding(Clustering[list[View]]):
+    """Codes are centred, scaled to unit length and set side by side.
+
+    Args:
+        num_clusters: Also cluster the embedding, with k-means.
+        out_channels: The width of each view's code (d).
+        steps: Of random surfing (K).
+        continuation: The chance that the surfer goes on rather than starts again (alpha).
+        pair_weight: Of the local pairwise constraint (lambda).
+        form: ``exact`` describes a node by the nodes that it visits, and is quadratic; ``approximate``, by the regions
+            that it visits, and is linear. ``auto`` is exact up to 8,000 nodes.
+        regions: How many regions the approximate form has.
+    """
+
+    num_clusters: Count | None = None
+    _: KW_ONLY
+    hidden_channels: Count = 256
+    out_channels: Count = 64
+    steps: Count = 10
+    continuation: Share = 0.98
+    pair_weight: Weight = 0.01
+    form: Form = "auto"
+    regions: Count = 512
+    lr: Positive = 1e-3
+
+    default_epochs = 25
+
+    @abstractmethod
+    def widths(self, sizes: Sizes) -> list[int]:
+        """The input width of each view."""
+
+    @abstractmethod
+    def prepare(self, graph: Graph) -> list[View]: ...
+
+    def coupling(self, codes: list[Tensor]) -> Losses:
+        """Terms that tie the views' codes together."""
+        return {}
+
+    def combine(self, codes: list[Tensor]) -> Tensor:
+        return F.normalize(torch.cat(codes, dim=1))
+
+    @property
+    def nodes_per_step(self) -> int:
+        return max(2, self.batch_size or NODES_PER_STEP)
+
+    @property
+    def exact(self) -> bool:
+        return is_exact(self.form, self.sizes.num_nodes, EXACT_NODES)
+
+    @property
+    def profile_width(self) -> int:
+        return self.sizes.num_nodes if self.exact else self.regions
+
+    def profiles(self, graph: Walkable, use_ppmi: bool) -> Features:
+        """Unit rows that say where a surfer from each node goes."""
+        self.note(f"Surfing counts visits to {'each node, exactly' if self.exact else f'{self.regions} regions'}.")
+        if self.exact:
+            return unit_rows(exact_profiles(graph, self.steps, self.continuation, use_ppmi))
+        return unit_rows(regional_profiles(graph, self.steps, self.continuation, use_ppmi, self.regions, self.seed))
+
+    def attribute_graph(self, x: Features, neighbours: int) -> Csr:
+        self.note(f"Similar nodes are found by {'exact' if exact_search(self.form, x) else 'approximate'} search.")
+        return similarity_graph(x, neighbours, self.form, self.seed)
+
+    def build(self, sizes: Sizes) -> None:
+        self.coders = nn.ModuleList(AutoEncoder(width, self.hidden_channels, self.out_channels) for width in self.widths(sizes))
+
+    def losses(self, nodes: Tensor | None) -> Losses:
+        assert nodes is not None
+        codes, reconstruction, pairs = [], [], []
+        for coder, view in zip(self.coders, self.inputs):
+            assert isinstance(coder, AutoEncoder)
+            drawn = [draw_neighbour(graph, nodes) for graph in view.graphs if self.pair_weight]
+            rows = self._rows(view, nodes)
+            codes.append(coder(rows))
+            reconstruction.append(coder.reconstruction_loss(codes[-1], rows))
+            if drawn:
+                others = coder(self._rows(view, torch.cat(drawn))).split(len(nodes))
+                pairs.append(torch.stack([pair_loss(codes[-1], other) for other in others]).mean())
+        pair_term = {"pair": self.pair_weight * torch.stack(pairs).sum()} if pairs else {}
+        return {"reconstruction": torch.stack(reconstruction).sum()} | pair_term | self.coupling(codes)
+
+    def embed(self) -> Tensor:
+        batches = torch.arange(self.sizes.num_nodes, device=self.home).split(self.batch_size or 2048)
+        codes = [
+            torch.cat([coder(self._rows(view, nodes)).to(self.home) for nodes in batches])
+            for coder, view in zip(self.coders, self.inputs)
+        ]
+        return self.combine([directions(code) for code in codes])
+
+    def step_bytes(self, nodes: int, edges: int) -> float:
+        return 5 * nodes * self.profile_width * max(2, len(self.coders)) + 60 * edges
+
+    def _rows(self, view: View, nodes: Tensor) -> Features:
+        # Sparse rows are faster on a CPU. On a GPU, cutting them out would mean waiting to learn their length.
+        parts = [part.dense_rows(nodes) if isinstance(part, Csr) and nodes.is_cuda else part[nodes] for part in view.parts]
+        if any(isinstance(part, Tensor) for part in parts):
+            parts = [dense(part) for part in parts]
+        rows = side_by_side(parts)
+        return self.on_device(scale_rows(rows, torch.full((len(nodes),), len(parts) ** -0.5, device=nodes.device)))

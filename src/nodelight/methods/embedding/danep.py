@@ -1,0 +1,35 @@
+"""DANEP: deep attributed network embedding by PPMI (Dong et al., 2021). Known from its abstract; this is our reading."""
+
+from dataclasses import KW_ONLY
+from typing import Literal
+
+from nodelight.graph.attributed import Graph
+from nodelight.graph.features import tfidf
+from nodelight.methods.base import Sizes
+from nodelight.methods.embedding.base import Embedding, View
+from nodelight.settings import Count
+
+
+class DANEP(Embedding):
+    """One auto-encoder reads the PPMI of the graph beside the PPMI of a graph of similar attributes.
+
+    Args:
+        neighbours: The similar nodes that each node links to in the attribute graph (k).
+        graphs: Which of the two graphs to keep.
+        ppmi: Without it, the auto-encoder reads the plain shares of visits.
+    """
+
+    _: KW_ONLY
+    out_channels: Count = 128
+    neighbours: Count = 10
+    graphs: Literal["both", "topology", "attributes"] = "both"
+    ppmi: bool = True
+
+    def widths(self, sizes: Sizes) -> list[int]:
+        return [self.profile_width * (2 if self.graphs == "both" else 1)]
+
+    def prepare(self, graph: Graph) -> list[View]:
+        graphs = [] if self.graphs == "attributes" else [graph.adj]
+        if self.graphs != "topology":
+            graphs.append(self.attribute_graph(tfidf(graph.features), self.neighbours))
+        return [View([self.profiles(each, self.ppmi) for each in graphs], graphs)]
