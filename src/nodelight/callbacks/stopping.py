@@ -96,6 +96,30 @@ class BestValidation(BestWeights):
             self.decide(trainer)
 
 
+class BestOfEach(BestWeights):
+    """For a method of several ``experts``: each keeps its own best weights and stops in its own time."""
+
+    saved = ("waited", "records")
+
+    def __init__(self, patience: int) -> None:
+        super().__init__(patience)
+        self.records: dict[str, tuple[float, int]] = {}
+
+    def on_validation_end(self, trainer: Trainer, method: Any) -> None:
+        if trainer.state.fn != "fit" or trainer.sanity_checking or not method.validation:
+            return
+        epoch, weights = trainer.current_epoch, _copy(method)
+        for key, loss in trainer.strategy.broadcast(method.validation).items():
+            name = key.removeprefix("val/")
+            if name not in self.records or loss < self.records[name][0]:
+                self.records = self.records | {name: (loss, epoch)}
+                self.best = (self.best or {}) | {k: v for k, v in weights.items() if k.startswith(f"experts.{name}.")}
+        waits = {name: epoch - best_epoch for name, (_, best_epoch) in self.records.items()}
+        method.state["finished"] = [name for name, waited in waits.items() if waited >= self.patience]
+        self.waited = min(waits.values())
+        self.decide(trainer)
+
+
 class LowestEntropy(BestWeights):
     """Every few epochs, measures the entropy of the hardened tree, and keeps the weights that give the lowest."""
 

@@ -51,11 +51,16 @@ def side_by_side(parts: Sequence[Features]) -> Features:
     return Csr.from_sorted(row, col[order], values[order], (len(parts[0]), sum(widths)))
 
 
-def tfidf(x: Features) -> Features:
-    """Unit rows. In a sparse matrix, rare columns are first weighed up by their smoothed inverse frequency."""
-    if isinstance(x, Csr):
-        x = x.scale_columns(((1 + len(x)) / (1 + x.binary().column_sums())).log() + 1)
-    return unit_rows(x)
+def idf(x: Features) -> Tensor:
+    """Each column's smoothed inverse frequency: 1 if it is never zero, and more the rarer it is."""
+    holders = x.binary().column_sums() if isinstance(x, Csr) else x.count_nonzero(dim=0)
+    return ((1 + len(x)) / (1 + holders)).log() + 1
+
+
+def tfidf(x: Features, weights: Tensor | None = None) -> Features:
+    """Unit rows, after columns are weighed by ``idf``: their own, or that of a training graph."""
+    weights = idf(x) if weights is None else weights
+    return unit_rows(x.scale_columns(weights) if isinstance(x, Csr) else x * weights)
 
 
 def generator(seed: int) -> torch.Generator:

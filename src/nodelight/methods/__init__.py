@@ -19,3 +19,5 @@ from nodelight.methods.embedding.anedf import ANEDF
 from nodelight.methods.embedding.base import Embedding
 from nodelight.methods.embedding.danep import DANEP
 from nodelight.methods.embedding.hanep import HANEP
+from nodelight.methods.classification.auto_classify import AutoClassify
+from nodelight.methods.clustering.auto_cluster import AutoCluster

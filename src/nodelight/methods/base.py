@@ -103,8 +103,8 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
         return "training"
 
     @property
-    def learning_rate(self) -> float:
-        return getattr(self, "lr", 1e-3)
+    def adam_settings(self) -> dict[str, Any]:
+        return {"lr": getattr(self, "lr", 1e-3), "weight_decay": getattr(self, "weight_decay", 0.0)}
 
     @property
     def nodes_per_step(self) -> int | None:
@@ -251,19 +251,19 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
             self._start()
 
     def on_train_start(self) -> None:
-        self.apply_learning_rate()
+        self.apply_adam_settings()
 
-    def apply_learning_rate(self) -> None:
+    def apply_adam_settings(self) -> None:
         for optimizer in self.trainer.optimizers if self.has_gradients else ():
             for group in optimizer.param_groups:
-                group["lr"] = self.learning_rate
+                group.update(self.adam_settings)
 
     def configure_optimizers(self) -> torch.optim.Optimizer | None:
         if not self.has_gradients:
             return None
         # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
         fused = not self.trainer.gradient_clip_val
-        return torch.optim.Adam(self.parameters(), self.learning_rate, weight_decay=getattr(self, "weight_decay", 0), fused=fused)
+        return torch.optim.Adam(self.parameters(), **self.adam_settings, fused=fused)
 
     def configure_callbacks(self) -> list[Callback]:
         return [History(), Scoring()]

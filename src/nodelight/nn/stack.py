@@ -19,12 +19,12 @@ class Stack(nn.ModuleList):
         return x
 
     @torch.no_grad()
-    def layerwise(self, x: Features, graphs: Layer, batch_size: int | None, nodes: Tensor | None = None) -> Tensor:
+    def layerwise(self, x: Features, graphs: Layer, batch_size: int | None, nodes: Tensor | None = None, device: torch.device | None = None) -> Tensor:
         """The output for ``nodes`` (all, if None), with every neighbour. One batch at a time is on the layers' device."""
         field = receptive_field(x, graphs, nodes, len(self))
         if batch_size is None:
             return self(field)
-        x, device = field.x, next(self.parameters()).device
+        x, device = field.x, device or next(self.parameters()).device
         for layer, layer_graphs in zip(self, field.layers):
             output = None
             for batch in torch.arange(len(layer_graphs[0]), device=x.device).split(batch_size):

@@ -44,7 +44,7 @@ class CPDRN(Relational):
     """
 
     _: KW_ONLY
-    sharpness: Positive = 4.0
+    sharpness: Positive = 8.0
     use_prior: bool = True
 
     reach = 2

@@ -1,14 +1,14 @@
 """DAEGC: deep attentional embedded graph clustering (Wang et al., IJCAI 2019)."""
 
 from dataclasses import KW_ONLY
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch.nn.functional as F
 from torch import Tensor
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.csr import Csr
-from nodelight.graph.features import Features, tfidf
+from nodelight.graph.features import Features, idf, tfidf
 from nodelight.graph.proximity import proximity, proximity_on_edges
 from nodelight.graph.sampling import Layer, receptive_field, subgraph
 from nodelight.graph.smoothing import with_self_loops
@@ -34,7 +34,7 @@ class DAEGC(SelfTraining[Inputs]):
     Args:
         hops: The order of the proximity matrix (t).
         neighbourhood: Attend over direct neighbours, or, as the paper describes, over all within ``hops``.
-        tfidf: Scale feature rows to unit length, sparse ones by tf-idf, rather than take them as they are.
+        tfidf: Weigh rare features up and scale rows to unit length, rather than take them as they are.
         lr: In pretraining.
         cluster_lr: In self-training.
         fanout: With ``batch_size``, the neighbours sampled for each node in each layer.
@@ -45,7 +45,7 @@ class DAEGC(SelfTraining[Inputs]):
     out_channels: Count = 16
     hops: Count = 2
     neighbourhood: Literal["edges", "hops"] = "edges"
-    tfidf: bool = False
+    tfidf: bool = True
     lr: Positive = 0.005
     cluster_lr: Positive = 1e-4
     weight_decay: Weight = 5e-3
@@ -60,8 +60,8 @@ class DAEGC(SelfTraining[Inputs]):
         return (1.0,)
 
     @property
-    def learning_rate(self) -> float:
-        return self.cluster_lr if self.refining else self.lr
+    def adam_settings(self) -> dict[str, Any]:
+        return super().adam_settings | ({"lr": self.cluster_lr} if self.refining else {})
 
     def build(self, sizes: Sizes) -> None:
         widths = sizes.num_features, self.hidden_channels, self.out_channels
@@ -71,7 +71,7 @@ class DAEGC(SelfTraining[Inputs]):
     def prepare(self, graph: Graph) -> Inputs:
         transition = with_self_loops(graph.adj).row_normalized()
         near = proximity_on_edges if self.neighbourhood == "edges" else proximity
-        x = tfidf(graph.features) if self.tfidf else graph.features
+        x = tfidf(graph.features, self.state.setdefault("idf", idf(graph.features))) if self.tfidf else graph.features
         return Inputs(x, (near(transition, self.hops),), transition.binary())
 
     def losses(self, nodes: Tensor | None) -> Losses:

@@ -81,7 +81,7 @@ class SelfTraining(Clustering[Inputs]):
         self.state.setdefault("pretrain_clusters", clusters)
         if starting:
             self.trainer.optimizers[0].state.clear()
-            self.apply_learning_rate()
+            self.apply_adam_settings()
 
     def move_centers(self, z: Tensor) -> None:
         """For centres that are not trained by gradient."""
