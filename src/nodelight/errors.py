@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+__all__ = ["InputError", "TrainingError"]
+
 
 class InputError(ValueError):
     """A mistake in the user's files or settings. The message names the place, the value and the way out."""
@@ -18,7 +20,9 @@ class Interrupted(TrainingError):
     """A signal stopped a fit."""
 
     def __init__(self, signum: int, checkpoint: object = None) -> None:
-        super().__init__("Interrupted." + (f" Resume with: nodelight fit --ckpt_path {checkpoint}" if checkpoint else ""))
+        super().__init__(
+            "Interrupted." + (f" Resume with: nodelight fit --ckpt_path {checkpoint}" if checkpoint else "")
+        )
         self.status = 128 + signum
 
 

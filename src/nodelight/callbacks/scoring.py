@@ -21,7 +21,9 @@ def score(dataset: Dataset, prediction: Prediction, probes: bool = True) -> dict
         groups["graph"] = graph_scores(prediction.clusters, dataset.graph.adj)
     for group, clusters in (("cluster", prediction.clusters), ("pretrain", prediction.pretrain_clusters)):
         if clusters is not None:
-            groups[group] = {"count": len(clusters.unique())} | ({} if classes is None else cluster_scores(clusters, classes))
+            groups[group] = {"count": len(clusters.unique())} | (
+                {} if classes is None else cluster_scores(clusters, classes)
+            )
     if prediction.probabilities is not None and y is not None:
         for part in ("val", "test"):
             if len(nodes := dataset.parts[part]):

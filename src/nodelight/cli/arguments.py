@@ -25,7 +25,9 @@ def with_defaults(command: str, args: list[str]) -> list[str]:
         saved = read_checkpoint(given["ckpt_path"])["nodelight"]
         saved_class(saved["model"], Method)  # type: ignore[type-abstract]
         model, data = json.dumps(saved["model"]), _saved_data(saved["data"], given)
-    elif command in ("fit", "inspect") or any(arg.partition("=")[0].endswith(("-h", "help", "print_config")) for arg in args):
+    elif command in ("fit", "inspect") or any(
+        arg.partition("=")[0].endswith(("-h", "help", "print_config")) for arg in args
+    ):
         model, data = given.get("model", DEFAULT_MODEL), given.get("data", DEFAULT_DATA)
     else:
         raise InputError(f"{command} needs a trained model: --ckpt_path runs/NAME/model.ckpt.")
@@ -53,7 +55,9 @@ def _given(args: list[str]) -> dict[str, str]:
 def _parsed(value: str) -> Any:
     """The YAML in that file, or in the text itself. What is wrong with it is for the parser to say."""
     try:
-        return yaml.safe_load(Path(value).read_text("utf-8-sig") if "{" not in value and Path(value).is_file() else value)
+        return yaml.safe_load(
+            Path(value).read_text("utf-8-sig") if "{" not in value and Path(value).is_file() else value
+        )
     except (OSError, ValueError, yaml.YAMLError):
         return None
 

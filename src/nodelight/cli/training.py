@@ -90,7 +90,14 @@ def run(command: str, args: list[str]) -> None:
 def shorten(message: str) -> str:
     """The parser explains every type that a value failed to be. Keep the key, and the reasons that say something."""
     lines = [re.sub(r"^[\s-]+", "", line) for line in message.splitlines()]
-    noise = ("Does not validate against", "Subtypes:", "Errors:", "Expected a <class 'NoneType'>", "Given value type", "For further")
+    noise = (
+        "Does not validate against",
+        "Subtypes:",
+        "Errors:",
+        "Expected a <class 'NoneType'>",
+        "Given value type",
+        "For further",
+    )
     kept = [line[:400] for line in dict.fromkeys(lines) if line and not line.startswith(noise)]
     return " ".join(kept[:6])
 

@@ -45,7 +45,9 @@ class Tables(GraphData):
     text_model: str | None = None
 
     def reader(self, columns: dict[str, str]) -> Reader:
-        options = {name: getattr(self, name) for name in Reader.__dataclass_fields__ if name in self.__dataclass_fields__}
+        options = {
+            name: getattr(self, name) for name in Reader.__dataclass_fields__ if name in self.__dataclass_fields__
+        }
         return Reader(**options, remembered=columns)
 
 
@@ -113,7 +115,9 @@ class Files(Tables):
                 raise InputError(f"{role} must be a path or {'an array' if role == 'features' else 'a DataFrame'}.")
         location = self.path or files.get("edges")
         if location is None:
-            raise InputError("No graph was named. Give --data.edges (and --data.nodes), or --data.path, or another --data.")
+            raise InputError(
+                "No graph was named. Give --data.edges (and --data.nodes), or --data.path, or another --data."
+            )
         if isinstance(location, str) and Path(location).is_dir():
             found = folder_files(Path(location))
             files = {role: str(found[role]) for role in given if role in found} | (files if self.path else {})
@@ -121,7 +125,9 @@ class Files(Tables):
             if "edges" in files:
                 return None, files
             if len(whole) != 1:
-                raise InputError(f"{location} holds no edges.csv (or .tsv, .txt, .parquet...), nor one whole-graph file.")
+                raise InputError(
+                    f"{location} holds no edges.csv (or .tsv, .txt, .parquet...), nor one whole-graph file."
+                )
             location = str(whole[0])
         if not isinstance(location, str) or format_of(Path(location)) not in FORMATS:
             return None, {"edges": location} | files
@@ -142,7 +148,9 @@ class Files(Tables):
             return reader.graph(name, edges, None)
         rows = reader.edge_rows(edges, None)
         count = len(read_matrix(files["features"], None))
-        return reader.join(name, rows, Nodes(pd.RangeIndex(count).astype("str")), f"the feature rows, 0 to {count - 1:,}")
+        return reader.join(
+            name, rows, Nodes(pd.RangeIndex(count).astype("str")), f"the feature rows, 0 to {count - 1:,}"
+        )
 
 
 class HeteroFiles(Tables):
@@ -170,14 +178,18 @@ class HeteroFiles(Tables):
         for name in (name for name in files if name.startswith("edges_")):
             key = tuple(name[6:].split("__"))
             if len(key) != 3 or not {key[0], key[2]} <= set(tables):
-                raise InputError(f"{files[name].name} must be edges_TYPE__RELATION__TYPE, with types from: {listing(tables)}.")
+                raise InputError(
+                    f"{files[name].name} must be edges_TYPE__RELATION__TYPE, with types from: {listing(tables)}."
+                )
             edges[key[0], key[1], key[2]] = reader.edge_rows(str(files[name]), None)
         if not edges:
             raise InputError(f"{folder} holds no nodes_TYPE.csv and edges_TYPE__RELATION__TYPE.csv files.")
         for name in self._named_columns():
             if not any(table.find([name]) for table in tables.values()):
                 raise InputError(f'No node table in {folder} has a column "{name}".')
-        nodes = {kind: self._own_reader(reader, table).nodes(table, list(edges.values())) for kind, table in tables.items()}
+        nodes = {
+            kind: self._own_reader(reader, table).nodes(table, list(edges.values())) for kind, table in tables.items()
+        }
         for kind, members in nodes.items():
             if f"features_{kind}" in files:
                 members.matrix = read_matrix(str(files[f"features_{kind}"]), len(members.ids))
@@ -185,7 +197,9 @@ class HeteroFiles(Tables):
         for (start, name, end), rows in edges.items():
             source = rows.positions(rows.source, nodes[start].ids, tables[start].name)
             target = rows.positions(rows.target, nodes[end].ids, tables[end].name)
-            relations[start, name, end] = relation(source, target, rows.weight, (len(nodes[start].ids), len(nodes[end].ids)))
+            relations[start, name, end] = relation(
+                source, target, rows.weight, (len(nodes[start].ids), len(nodes[end].ids))
+            )
         graph = typed_source(folder.name, nodes, relations, self.target, self.metapaths, reader.notes)
         if "splits" in files and graph.nodes.labels is not None:
             graph.nodes.splits = reader.splits(str(files["splits"]), graph.nodes.ids)
@@ -209,7 +223,11 @@ def folder_files(folder: Path) -> dict[str, Path]:
     for path in sorted(folder.iterdir()):
         role, separator, rest = stem(path).partition("_")
         name = role.lower() + separator + rest
-        if path.is_file() and format_of(path) in TABLE_SUFFIXES and role.lower() in ("edges", "nodes", "features", "splits"):
+        if (
+            path.is_file()
+            and format_of(path) in TABLE_SUFFIXES
+            and role.lower() in ("edges", "nodes", "features", "splits")
+        ):
             if name in found:
                 raise InputError(f"{folder} holds both {found[name].name} and {path.name}. Keep one of them there.")
             found[name] = path

@@ -37,7 +37,9 @@ class Planted(GraphData):
         random = np.random.default_rng(self.graph_seed)
         block = np.arange(count) % num_blocks
         source = random.integers(count, size=round(count * self.degree / 2))
-        hop = np.where(random.random(len(source)) < self.homophily, 0, random.integers(1, max(2, num_blocks), len(source)))
+        hop = np.where(
+            random.random(len(source)) < self.homophily, 0, random.integers(1, max(2, num_blocks), len(source))
+        )
         target_block = (block[source] + hop) % num_blocks
         target = target_block + num_blocks * random.integers(np.bincount(block)[target_block])
         x = None

@@ -23,7 +23,9 @@ def from_data(data: Any, name: str) -> Source:
     source, target, weight = _edges(data, (data.num_nodes, data.num_nodes))
     if data.edge_attr is not None:
         notes.append("edge_attr is not used; weights come from edge_weight.")
-    return Source(name, nodes, adjacency(source, target, weight, data.num_nodes, notes), notes, weighted=weight is not None)
+    return Source(
+        name, nodes, adjacency(source, target, weight, data.num_nodes, notes), notes, weighted=weight is not None
+    )
 
 
 def from_hetero_data(data: Any, name: str, target: str | None, metapaths: str | list[str] | None) -> Source:
@@ -54,7 +56,9 @@ def to_pyg(dataset: Dataset) -> Any:
     data = HeteroData({key: _edge_store(matrix) for key, matrix in edges.relations.items()})
     for kind, members in edges.nodes.items():
         x = encode(members)[0]
-        data[kind].update(own if kind == edges.target else {"num_nodes": len(members.ids), "x": None if x is None else dense(x)})
+        data[kind].update(
+            own if kind == edges.target else {"num_nodes": len(members.ids), "x": None if x is None else dense(x)}
+        )
     return data
 
 
@@ -74,7 +78,9 @@ def _edges(store: Any, shape: tuple[int, int]) -> tuple[Tensor, Tensor, Tensor |
             raise InputError(f"edge_weight has {len(weight)} values for {len(source)} edges.")
         if (bad := ~(weight.isfinite() & (weight >= 0))).any():
             index = int(bad.nonzero()[0])
-            raise InputError(f"edge_weight[{index}] is {float(weight[index])}. Weights must be finite and not negative.")
+            raise InputError(
+                f"edge_weight[{index}] is {float(weight[index])}. Weights must be finite and not negative."
+            )
     return source, target, weight
 
 

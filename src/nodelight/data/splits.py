@@ -41,7 +41,9 @@ def split_name(names: list[str], split: int | str) -> str:
         return names[int(split)]
     if not names:
         raise InputError(f"split is {split}, but this graph comes with no splits. Leave it out, or use known_share.")
-    raise InputError(f"There is no split {split}: this graph has {len(names)}, 0 to {len(names) - 1} ({listing(names)}).")
+    raise InputError(
+        f"There is no split {split}: this graph has {len(names)}, 0 to {len(names) - 1} ({listing(names)})."
+    )
 
 
 def carve_validation(train: Tensor, y: Tensor, seed: int) -> tuple[Tensor, Tensor]:

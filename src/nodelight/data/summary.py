@@ -24,7 +24,10 @@ def summarize(dataset: Dataset, brief: bool = False) -> list[str]:
         lines.append(f"{dataset.held_out.edges.shape[1]:,} more edges are hidden, for link prediction.")
     if graph.y is not None:
         lines += _classes(dataset, graph.y, brief)
-    return [f"{source.name}: {graph.num_nodes:,} nodes, {edges}, {features}, {classes}", *(f"  {line}" for line in lines)]
+    return [
+        f"{source.name}: {graph.num_nodes:,} nodes, {edges}, {features}, {classes}",
+        *(f"  {line}" for line in lines),
+    ]
 
 
 def advice(measures: dict[str, float], has_features: bool) -> str:
@@ -32,7 +35,9 @@ def advice(measures: dict[str, float], has_features: bool) -> str:
     if measures.get("adjusted", 0) >= 0.3:
         return f"Linked nodes tend to be alike: clustering methods, {'GAT and ' if has_features else ''}WVRN suit this graph."
     if measures.get("informativeness", 0) >= 0.05:
-        return "Linked nodes often differ, but in a regular way: try AutoClassify, NLB2 or NBC2 rather than GAT or WVRN."
+        return (
+            "Linked nodes often differ, but in a regular way: try AutoClassify, NLB2 or NBC2 rather than GAT or WVRN."
+        )
     rest = "lean on the attributes, with AutoClassify" if has_features else "expect little of any method"
     return f"A neighbour's class says little of a node's own: {rest}."
 
@@ -61,13 +66,17 @@ def _classes(dataset: Dataset, y: torch.Tensor, brief: bool) -> list[str]:
     graph, names = dataset.graph, dataset.class_names
     sizes = y[y >= 0].bincount(minlength=len(names)) if y.dim() == 1 else y.sum(0).long()
     unknown = f"; {int((y < 0).sum()):,} unknown" if (y < 0).any() else ""
-    lines = [f"Class sizes: {listing((f'{name} {size:,}' for name, size in zip(names, sizes.tolist())), 8 if brief else 60)}{unknown}."]
+    lines = [
+        f"Class sizes: {listing((f'{name} {size:,}' for name, size in zip(names, sizes.tolist())), 8 if brief else 60)}{unknown}."
+    ]
     if brief:
         return lines
     lines.append(describe_split(dataset))
     if y.dim() == 1 and len(names) <= 1000 and (measures := homophily(graph.adj, y, len(names))):
         titles = {"informativeness": "label informativeness", "two_hop": "two-hop"}
-        lines.append("Homophily: " + ", ".join(f"{titles.get(name, name)} {value:.4f}" for name, value in measures.items()) + ".")
+        lines.append(
+            "Homophily: " + ", ".join(f"{titles.get(name, name)} {value:.4f}" for name, value in measures.items()) + "."
+        )
         if len(names) <= MOST_TABLE_CLASSES:
             table = pd.DataFrame(class_links(graph.adj, y, len(names)).numpy(), names, [name[:12] for name in names])
             lines += ["Edge ends from class to class:", *(f"  {row}" for row in table.to_string().splitlines())]

@@ -41,7 +41,9 @@ def derive_paths(relations: Iterable[Relation], target: str) -> list[list[str]]:
     near = _adjacent(relations, target)
     paths = [[target, target] if kind == target else [target, kind, target] for kind in near]
     for kind in near:
-        paths += [[target, kind, far, kind, target] for far in _adjacent(relations, kind) if far not in (*near, target, kind)]
+        paths += [
+            [target, kind, far, kind, target] for far in _adjacent(relations, kind) if far not in (*near, target, kind)
+        ]
     return paths
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 from nodelight.data import GraphData
 from nodelight.data.memory import as_datamodule
 from nodelight.engine.run import Run, Stage
-from nodelight.errors import InputError
+from nodelight.errors import InputError, unknown
 from nodelight.methods import Method
 from nodelight.runs import queries
 from nodelight.runs.checkpoint import load_method, read_checkpoint, rebuild
+from nodelight.runs.exports import EXPORTS
 from nodelight.runs.saved import Outputs, read_outputs
 
 RUN_KEYWORDS = ("ckpt_path", "wandb", "wandb_group", "wandb_checkpoint", "report")
@@ -56,6 +57,19 @@ class Result(Outputs):
         """The likeliest edges that the graph lacks."""
         return queries.missing_links(self, count)
 
+    def export(self, format: str = "graphml", path: str | Path | None = None) -> Path:
+        """Write ``graphml`` for Gephi, or ``netkit`` predictions: to a new file, by default in the run folder."""
+        if format not in EXPORTS:
+            raise unknown("format", format, EXPORTS)
+        write, name = EXPORTS[format]
+        path = Path(path or (self.folder or Path()) / name)
+        if path.exists():
+            raise InputError(f"{path} exists already, and is never overwritten. Choose another --out.")
+        if not path.parent.is_dir():
+            raise InputError(f"There is no folder {path.parent}.")
+        write(self, path)
+        return path
+
     def _apply(self, stage: Stage, graph: Any, out: str | Path | None, trainer: dict[str, Any]) -> "Result":
         if graph is None and (graph := self._data) is None:
             assert self.folder is not None
@@ -89,7 +103,9 @@ def load(folder: str | Path) -> Result:
     return Result(**vars(read_outputs(path)), folder=path)
 
 
-def _execute(stage: Stage, method: Method, graph: Any, out: str | Path | None, seed: int, options: dict[str, Any]) -> Result:
+def _execute(
+    stage: Stage, method: Method, graph: Any, out: str | Path | None, seed: int, options: dict[str, Any]
+) -> Result:
     own = {name: options.pop(name) for name in RUN_KEYWORDS if name in options}
     run = Run(stage, method, as_datamodule(graph), out, seed, trainer=options, **own)
     outputs = run.execute()

@@ -29,11 +29,21 @@ from nodelight.runs import tracking
 from nodelight.runs.checkpoint import RESUMED_TRAINER_SETTINGS, checkpoint_file, read_checkpoint, restore
 from nodelight.runs.folder import CHECKPOINT, RunFolder, refuse_used
 from nodelight.runs.keeper import Keeper
+from nodelight.runs.report.page import Report
 from nodelight.runs.saved import Outputs, write_outputs
 from nodelight.runs.tables import predictions_table, tree_document
 
 Stage = Literal["fit", "validate", "test", "predict"]
-HEADLINE = ("cluster/nmi", "cluster/acc", "graph/modularity", "val/acc", "test/acc", "test/f1", "link/auc", "probe/acc_10")
+HEADLINE = (
+    "cluster/nmi",
+    "cluster/acc",
+    "graph/modularity",
+    "val/acc",
+    "test/acc",
+    "test/f1",
+    "link/auc",
+    "probe/acc_10",
+)
 
 
 @dataclass
@@ -110,8 +120,14 @@ class Run:
         method.attach(self.data, training=self._fitting)
         if method.supervised and dataset.parts and self.stage != "predict":
             method.note(describe_split(dataset))
-        if method.supervised and self.stage in ("validate", "test") and not len(dataset.parts.get(self.stage.removesuffix("idate"), ())):
-            raise InputError(f"There are no labelled nodes to {self.stage} on. Use predict, or give labels and a split.")
+        if (
+            method.supervised
+            and self.stage in ("validate", "test")
+            and not len(dataset.parts.get(self.stage.removesuffix("idate"), ()))
+        ):
+            raise InputError(
+                f"There are no labelled nodes to {self.stage} on. Use predict, or give labels and a split."
+            )
         if trainer.world_size > 1 and not (self._fitting and method.has_gradients):
             why = f"{type(method).__name__} takes no gradient steps" if self._fitting else "Prediction is a single pass"
             method.note(f"{why}, so it uses one device.")
@@ -164,7 +180,9 @@ class Run:
             self._publish(trainer, outputs, method.prediction)
         return outputs
 
-    def _outputs(self, dataset: Dataset, prediction: Prediction, costs: dict[str, float], device: torch.device) -> Outputs:
+    def _outputs(
+        self, dataset: Dataset, prediction: Prediction, costs: dict[str, float], device: torch.device
+    ) -> Outputs:
         metrics = {} if self.stage == "predict" else score(dataset, prediction) | costs
         if self.stage == "validate":
             metrics = {name: value for name, value in metrics.items() if not name.startswith("test/")}
@@ -189,15 +207,19 @@ class Run:
         )
 
     def _publish(self, trainer: Trainer, outputs: Outputs, prediction: Prediction) -> None:
-        tables: dict[str, pd.DataFrame] = {}
+        report = Report(self.data.dataset, prediction, outputs)
         if self.folder:
             if prediction.tree is not None:
                 self.folder.write_json("tree.json", tree_document(prediction.tree, self.data.dataset.ids))
             write_outputs(self.folder, outputs)
+            if self.report:
+                if report.clusters is not None:
+                    self.folder.write_csv("clusters.csv", report.clusters)
+                self.folder.write_text("report.html", report.html())
         for logger in trainer.loggers:
             logger.log_metrics(outputs.metrics, step=trainer.current_epoch)
             if isinstance(logger, WandbLogger):
-                tracking.log_tables(logger, tables)
+                tracking.log_tables(logger, report.tables())
                 if self.wandb_checkpoint and self.folder and self._fitting:
                     tracking.log_checkpoint(logger, self.folder.path)
             logger.finalize("success")
@@ -222,7 +244,9 @@ def _peak_memory(device: torch.device) -> dict[str, float]:
 def _closing_lines(outputs: Outputs, folder: RunFolder | None) -> str:
     metrics, lines = outputs.metrics, []
     if "time/fit_seconds" in metrics:
-        lines.append(f"{outputs.info['method']}: {len(outputs.history):,} epoch(s) in {metrics['time/fit_seconds']:.1f} s.")
+        lines.append(
+            f"{outputs.info['method']}: {len(outputs.history):,} epoch(s) in {metrics['time/fit_seconds']:.1f} s."
+        )
     if "cluster" in outputs.predictions:
         sizes = outputs.predictions["cluster"].value_counts().tolist()
         lines.append(f"{len(sizes):,} cluster(s), of sizes {listing(sizes)}.")

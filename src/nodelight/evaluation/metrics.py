@@ -158,7 +158,9 @@ class Entropy(PartitionMetric):
 
 def _scores(kinds: dict[str, Callable[..., Metric]], *inputs: Any) -> dict[str, float]:
     # Every rank holds the whole prediction, so gathering would count each node once a rank.
-    metrics = MetricCollection({name: kind(sync_on_compute=False) for name, kind in kinds.items()}, compute_groups=False)
+    metrics = MetricCollection(
+        {name: kind(sync_on_compute=False) for name, kind in kinds.items()}, compute_groups=False
+    )
     metrics.update(*inputs)
     return {name: float(value) for name, value in metrics.compute().items() if not value.isnan()}
 

@@ -2,3 +2,9 @@
 
 Shapes: N nodes, E stored entries, F features, D embedding width, K clusters, C classes, H heads.
 """
+
+from nodelight.graph.attributed import Graph, undirected
+from nodelight.graph.csr import Csr
+from nodelight.graph.entropy import differentiable_entropy, structural_entropy
+
+__all__ = ["Csr", "Graph", "differentiable_entropy", "structural_entropy", "undirected"]

@@ -53,10 +53,16 @@ class Observed(NamedTuple):
     def of(cls, adj: Csr, x: Features, counts: bool) -> "Observed":
         """Weights and counts are put in units of their usual size."""
         if counts:
-            x = x.with_values(x.values / x.values.mean()) if isinstance(x, Csr) else x * inverse(entries(x)[x > 0].mean())
+            x = (
+                x.with_values(x.values / x.values.mean())
+                if isinstance(x, Csr)
+                else x * inverse(entries(x)[x > 0].mean())
+            )
         return cls(adj.with_values(adj.values / adj.values.mean()), x, counts)
 
-    def refine(self, clusters: Tensor, count: int, loyalty: float, frozen: BlockModel | None = None) -> tuple[Tensor, BlockModel]:
+    def refine(
+        self, clusters: Tensor, count: int, loyalty: float, frozen: BlockModel | None = None
+    ) -> tuple[Tensor, BlockModel]:
         """Memberships after damped mean-field sweeps. ``loyalty`` is the log-odds in favour of a node's first cluster."""
         shares = F.one_hot(clusters, count).float()
         for _ in range(SWEEPS):

@@ -32,5 +32,8 @@ def rate_counts(z: Tensor, adj: Csr, seed: int) -> dict[int, float]:
         if count > 2 * max(merits, key=merits.__getitem__) + 4:
             break
     best = max(merits, key=merits.__getitem__)
-    lower, upper = max((c for c in merits if c < best), default=best), min((c for c in merits if c > best), default=best)
+    lower, upper = (
+        max((c for c in merits if c < best), default=best),
+        min((c for c in merits if c > best), default=best),
+    )
     return merits | {count: merit(count) for count in range(lower, upper) if count not in merits}

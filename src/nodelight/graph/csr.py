@@ -210,7 +210,9 @@ class Csr:
         entries = self.pattern.rowptr[rows, None] + torch.arange(self.pattern.longest_row, device=self.device)
         inside = entries < self.pattern.rowptr[rows + 1, None]
         entries = entries * inside
-        return self.values.new_zeros(len(rows), self.shape[1]).scatter_add_(1, self.col[entries], self.values[entries] * inside)
+        return self.values.new_zeros(len(rows), self.shape[1]).scatter_add_(
+            1, self.col[entries], self.values[entries] * inside
+        )
 
     def to_scipy(self) -> scipy.sparse.csr_array:
         parts = self.values, self.col, self.pattern.rowptr

@@ -85,7 +85,9 @@ def identity_columns(nodes: Tensor, size: int) -> Tensor:
 def union(paths: list[MetaPath], keep: int) -> Csr:
     """One graph for all the paths, in which each path carries the same total weight."""
     graphs = [path.strongest(keep) for path in paths]
-    return reduce(Csr.merged, [graph.with_values(graph.values * len(graph) * inverse(graph.values.sum())) for graph in graphs])
+    return reduce(
+        Csr.merged, [graph.with_values(graph.values * len(graph) * inverse(graph.values.sum())) for graph in graphs]
+    )
 
 
 def _apply(factors: list[Csr], dense: Tensor) -> Tensor:

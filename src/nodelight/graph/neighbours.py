@@ -9,6 +9,7 @@ import torch
 from nodelight.graph.csr import Csr, blocks
 from nodelight.graph.features import Features, dense, sample_rows, truncated_svd, unit_rows
 from nodelight.graph.products import row_dots
+from nodelight.graph.sharing import shared
 from nodelight.messages import progress
 
 Form = Literal["auto", "exact", "approximate"]
@@ -39,6 +40,7 @@ def similarity_graph(x: Features, count: int, form: Form = "auto", seed: int = 0
     return chosen.merged(chosen.T, "amax")
 
 
+@shared
 def _exact(x: Features, count: int) -> Csr:
     parts = []
     for rows in progress(blocks(len(x), max(x.shape) // (16 if x.device.type == "cuda" else 1)), "neighbours"):
@@ -51,6 +53,7 @@ def _exact(x: Features, count: int) -> Csr:
     return Csr.stack(parts)
 
 
+@shared
 def _indexed(x: Features, count: int, seed: int) -> Csr:
     """Find candidates among narrow vectors, in the few nearest of about 2 sqrt(N) cells; then rank them exactly."""
     import faiss

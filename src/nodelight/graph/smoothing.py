@@ -22,7 +22,7 @@ def smoother(adj: Csr) -> Csr:
 def structural_features(adj: Csr, width: int = STRUCTURAL_WIDTH, seed: int = 0) -> Tensor:
     """Unit rows, ``[N, width]``, that lie close together for nodes of one community.
 
-    They are the leading eigenvectors of the regularised adjacency, each weighed by a power of its eigenvalue.
+    They are the leading eigenvectors of the regularised adjacency, each weighed by its eigenvalue squared.
     Adding the mean degree to every degree keeps small components and long tails from taking them all.
     """
     loops = with_self_loops(adj)
@@ -38,7 +38,7 @@ def structural_features(adj: Csr, width: int = STRUCTURAL_WIDTH, seed: int = 0) 
     basis = dominant_subspace(lazy_steps, gaussian(len(adj), min(width + 8, len(adj)), seed, adj.device), 12)
     values, axes = torch.linalg.eigh(basis.T @ (operator @ basis))
     values, axes = values.flip(0)[:width].clamp(min=0), axes.flip(1)[:, :width]
-    features = unit_rows(basis @ axes * (values / values[0]) ** 4)
+    features = unit_rows(basis @ axes * (values / values[0]) ** 2)
     return torch.nn.functional.pad(features, (0, width - features.shape[1]))
 
 

@@ -6,6 +6,7 @@ from torch import Tensor
 from nodelight.graph.csr import Csr, blocks, inverse
 from nodelight.graph.features import Features, generator, sample_rows
 from nodelight.graph.metapaths import MetaPath, identity_columns
+from nodelight.graph.sharing import shared
 from nodelight.messages import progress
 
 Walkable = Csr | MetaPath
@@ -35,15 +36,19 @@ def ppmi(rows: Tensor, column_sums: Tensor) -> Tensor:
     return (rows * (column_sums.sum() * inverse(column_sums)).to(rows.dtype)).clamp_(min=1).log_()
 
 
+@shared
 def exact_profiles(graph: Walkable, steps: int, alpha: float, use_ppmi: bool) -> Csr:
     """PPMI, exactly, in two passes over blocks of rows; or the largest entries of each row of R."""
     pieces = list(blocks(len(graph), 8 * len(graph)))
     if not use_ppmi:
         return Csr.stack([_largest(visits(graph, rows, steps, alpha)) for rows in progress(pieces, "surfing")])
     sums = torch.stack([visits(graph, rows, steps, alpha).sum(0) for rows in progress(pieces, "surfing")]).sum(0)
-    return Csr.stack([Csr.from_dense(ppmi(visits(graph, rows, steps, alpha), sums)) for rows in progress(pieces, "PPMI")])
+    return Csr.stack(
+        [Csr.from_dense(ppmi(visits(graph, rows, steps, alpha), sums)) for rows in progress(pieces, "PPMI")]
+    )
 
 
+@shared
 def regional_profiles(graph: Walkable, steps: int, alpha: float, use_ppmi: bool, count: int, seed: int) -> Features:
     """The same in linear time, ``[N, count]``: visits are counted to regions of the graph instead of to single nodes."""
     region = regions(graph, steps, alpha, count, seed)

@@ -18,6 +18,7 @@ from nodelight.graph.features import (
 from nodelight.graph.metapaths import identity_columns
 from nodelight.graph.products import row_dots
 from nodelight.graph.proximity import KEPT_NEIGHBOURS, proximity
+from nodelight.graph.sharing import shared
 from nodelight.messages import progress
 
 KEPT_ATTRIBUTES = 16
@@ -58,7 +59,9 @@ def biased_blocks(adj: Csr, x: Csr, attribute_share: float, alpha: float) -> Blo
     weight = rho * inverse(adj.row_sums())[x.row] + (1 - rho) * inverse(holders.row_sums())[x.col]
     node_attribute = x.with_values(x.values * shared * weight)
     back = node_attribute.where(node_attribute.values > 0).T
-    pull = attribute_share * inverse(attribute_degree)[back.row] + (1 - attribute_share) * inverse(node_degree)[back.col]
+    pull = (
+        attribute_share * inverse(attribute_degree)[back.row] + (1 - attribute_share) * inverse(node_degree)[back.col]
+    )
     return Blocks(
         adj.scale_columns(hub_bias(adj, alpha)).row_normalized(),
         node_attribute.row_normalized(),
@@ -108,6 +111,7 @@ def cooccurrence_columns(walk: Csr, weights: Tensor, window: int, columns: Tenso
     return mixed.mul_(len(walk) / window / 2).clamp_(min=1).log_()
 
 
+@shared
 def walk_embedding(walk: Csr, weights: Tensor, window: int, rank: int, landmarks: int | None, seed: int) -> Tensor:
     """Unit rows of U sqrt(S), from a randomised SVD of Y: of all of it, or of ``landmarks`` columns drawn at random."""
     size = len(walk)
@@ -115,7 +119,9 @@ def walk_embedding(walk: Csr, weights: Tensor, window: int, rank: int, landmarks
     pieces = progress(blocks(len(columns), min(size, 2**22 // NARROWEST_BLOCK)), "co-occurrence")
     rank = max(1, min(rank, size - 1))
     if landmarks is None:
-        matrix = Csr.stack([Csr.from_dense(cooccurrence_columns(walk, weights, window, columns[part]).T) for part in pieces])
+        matrix = Csr.stack(
+            [Csr.from_dense(cooccurrence_columns(walk, weights, window, columns[part]).T) for part in pieces]
+        )
         start = gaussian(size, min(rank + 10, size), seed, walk.device)
         projected = matrix @ dominant_subspace(lambda vectors: matrix @ (matrix @ vectors), start, 5)  # Y is symmetric
         values, axes = principal_axes(projected, rank)

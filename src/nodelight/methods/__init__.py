@@ -21,3 +21,32 @@ from nodelight.methods.embedding.danep import DANEP
 from nodelight.methods.embedding.hanep import HANEP
 from nodelight.methods.classification.auto_classify import AutoClassify
 from nodelight.methods.clustering.auto_cluster import AutoCluster
+
+__all__ = [
+    "AGRWNC",
+    "ANEDF",
+    "AutoClassify",
+    "AutoCluster",
+    "BRWCD",
+    "CDRN",
+    "CPD",
+    "CPDRN",
+    "Classification",
+    "Clustering",
+    "DAEGC",
+    "DAEGCX2",
+    "DANEP",
+    "Embedding",
+    "GAT",
+    "GreedyEntropy",
+    "HANEP",
+    "LSEnet",
+    "LinBP",
+    "Method",
+    "NBC",
+    "NBC2",
+    "NLB",
+    "NLB2",
+    "Relational",
+    "WVRN",
+]

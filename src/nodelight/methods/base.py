@@ -194,12 +194,18 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
         if dataset.is_new and training:
             raise InputError("This is not the graph that the checkpoint was trained on. Only that one can be resumed.")
         if dataset.is_new and not (self.inductive and self.sizes.has_attributes):
-            how = "was trained on features made from one graph's structure" if self.inductive else "learns one graph's nodes"
+            how = (
+                "was trained on features made from one graph's structure"
+                if self.inductive
+                else "learns one graph's nodes"
+            )
             raise InputError(f"{name} {how}, so it cannot predict another graph. Fit it on the new one.")
         if dataset.is_new:
             return
         if dataset.selection["link_holdout"] != origin["selection"]["link_holdout"]:
-            raise InputError(f"The checkpoint was trained with link_holdout {origin['selection']['link_holdout']}. Keep it.")
+            raise InputError(
+                f"The checkpoint was trained with link_holdout {origin['selection']['link_holdout']}. Keep it."
+            )
         if self.supervised and training and not dataset.same_lesson:
             raise InputError("The checkpoint was trained with other labels or another split. Keep them, or fit afresh.")
 
@@ -207,7 +213,9 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
         if not isinstance(data := getattr(self.trainer, "datamodule", None), GraphData):
             raise InputError("Pass a nodelight datamodule, as in trainer.fit(method, datamodule=nl.Citation('Cora')).")
         if self.trainer.precision not in ("32-true", "16-mixed", "bf16-mixed"):
-            raise InputError(f"precision {self.trainer.precision} is not supported. Use 32-true, bf16-mixed or 16-mixed.")
+            raise InputError(
+                f"precision {self.trainer.precision} is not supported. Use 32-true, bf16-mixed or 16-mixed."
+            )
         if self.trainer.ckpt_path is None or self.origin is not None:  # else the checkpoint says what to build
             self.attach(data, training=stage == "fit")
 

@@ -82,7 +82,9 @@ class ProximityAttention(nn.Module):
         weighted: Also multiply the attention by the values. Scores alone are so small that weights would go unheard.
     """
 
-    def __init__(self, in_channels: int, out_channels: int, shares: tuple[float, ...] = (1.0,), weighted: bool = False) -> None:
+    def __init__(
+        self, in_channels: int, out_channels: int, shares: tuple[float, ...] = (1.0,), weighted: bool = False
+    ) -> None:
         super().__init__()
         self.shares, self.weighted = shares, weighted
         self.project = Projection(in_channels, out_channels, gain=math.sqrt(2))

@@ -96,7 +96,9 @@ def make_experts(num_features: int, num_classes: int, channels: int, depth: int)
             "attributes": Expert(sizes(channels), [], 0.5, input_rate / 2),
             "alike": Expert(sizes(channels), [Average(True, 0.5), Average(False, 0)], 0.5, input_rate, loops=True),
             "apart": Expert(sizes(3 * channels), [Append(channels), Append(channels)], 0.5, input_rate),
-            "deep": Expert(sizes(channels), [Residual(channels, 0.2) for _ in range(depth)], 0.2, input_rate, num_classes + 1),
+            "deep": Expert(
+                sizes(channels), [Residual(channels, 0.2) for _ in range(depth)], 0.2, input_rate, num_classes + 1
+            ),
         }
     )
 

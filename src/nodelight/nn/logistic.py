@@ -22,7 +22,9 @@ def fit_logistic(x: Features, y: Tensor, num_classes: int, inverse_penalty: floa
     weight = entries(x).new_zeros(x.shape[1], num_classes).requires_grad_()
     bias = entries(x).new_zeros(num_classes).requires_grad_()
     absent = torch.where(y.bincount(minlength=num_classes) > 0, 0, -torch.inf).to(bias)
-    optimizer = torch.optim.LBFGS([weight, bias], max_iter=steps, history_size=10, line_search_fn="strong_wolfe", tolerance_change=1e-12)
+    optimizer = torch.optim.LBFGS(
+        [weight, bias], max_iter=steps, history_size=10, line_search_fn="strong_wolfe", tolerance_change=1e-12
+    )
 
     def objective() -> Tensor:
         optimizer.zero_grad()

@@ -75,7 +75,9 @@ class _MeanFourthPower(torch.autograd.Function):
             columns = z[rows].T.contiguous()
             left, right = columns.index_select(0, first), columns.index_select(0, second)
             pull = weighted @ (left * right)
-            parts.append(torch.zeros_like(columns).index_add_(0, first, pull * right).index_add_(0, second, pull * left))
+            parts.append(
+                torch.zeros_like(columns).index_add_(0, first, pull * right).index_add_(0, second, pull * left)
+            )
         return torch.cat(parts, dim=1).T * (4 * grad / len(z))
 
 

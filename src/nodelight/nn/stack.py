@@ -19,7 +19,14 @@ class Stack(nn.ModuleList):
         return x
 
     @torch.no_grad()
-    def layerwise(self, x: Features, graphs: Layer, batch_size: int | None, nodes: Tensor | None = None, device: torch.device | None = None) -> Tensor:
+    def layerwise(
+        self,
+        x: Features,
+        graphs: Layer,
+        batch_size: int | None,
+        nodes: Tensor | None = None,
+        device: torch.device | None = None,
+    ) -> Tensor:
         """The output for ``nodes`` (all, if None), with every neighbour. One batch at a time is on the layers' device."""
         field = receptive_field(x, graphs, nodes, len(self))
         if batch_size is None:

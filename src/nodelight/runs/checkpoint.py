@@ -33,7 +33,9 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except Exception:  # torch raises a dozen kinds, by where the damage lies
-        raise InputError(f"{path} is damaged, or is not a checkpoint of plain data. Use another copy, or fit again.") from None
+        raise InputError(
+            f"{path} is damaged, or is not a checkpoint of plain data. Use another copy, or fit again."
+        ) from None
     saved = checkpoint.get("nodelight") if isinstance(checkpoint, dict) else None
     if not isinstance(saved, dict) or not {"format", "model", "data", "sizes", "origin"} <= set(saved):
         raise InputError(f"{path} is not a nodelight checkpoint.")
@@ -51,12 +53,19 @@ def saved_class(spec: dict[str, Any], base: type[Kind]) -> type[Kind]:
             f"The checkpoint names {spec['class_path']}, which is not imported, and a checkpoint never causes an import. "
             f"If you trust it, pass {flag} {spec['class_path']}, or import it first."
         )
-    hints = {name: hint for cls in reversed(inspect.getmro(kind)) if issubclass(cls, base) for name, hint in get_type_hints(cls.__init__).items()}
+    hints = {
+        name: hint
+        for cls in reversed(inspect.getmro(kind))
+        if issubclass(cls, base)
+        for name, hint in get_type_hints(cls.__init__).items()
+    }
     for name, value in spec["init_args"].items():
         try:
             TypeAdapter(hints.get(name, Any), config=ConfigDict(arbitrary_types_allowed=True)).validate_python(value)
         except ValidationError:
-            raise InputError(f"The checkpoint's setting {name} is {value!r}, which {kind.__name__} does not take.") from None
+            raise InputError(
+                f"The checkpoint's setting {name} is {value!r}, which {kind.__name__} does not take."
+            ) from None
         if "class_path" in repr(value):
             raise InputError(f"The checkpoint's setting {name} names a class, and a checkpoint never causes an import.")
     return kind

@@ -51,7 +51,9 @@ class Keeper(Checkpoint):
 
     def on_train_start(self, trainer: Trainer, method: Any) -> None:
         if self.path and threading.current_thread() is threading.main_thread():
-            self.handlers = {signum: signal.signal(signum, self._remember) for signum in (signal.SIGINT, signal.SIGTERM)}
+            self.handlers = {
+                signum: signal.signal(signum, self._remember) for signum in (signal.SIGINT, signal.SIGTERM)
+            }
 
     def on_train_batch_end(self, trainer: Trainer, method: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
         if (batch_idx + 1) % BATCHES_BETWEEN_CHECKS == 0 and not trainer.is_last_batch:

@@ -42,7 +42,10 @@ def tree_document(tree: Tree, ids: pd.Index) -> dict[str, Any]:
     parents = [root] * len(ids)
     for depth, (modules, positions) in enumerate(zip(tree.levels, tree.positions), 1):
         places = positions.double().round(decimals=5).tolist()
-        entries = [{"level": depth, "module": index, "size": 0, "position": xy, "children": []} for index, xy in enumerate(places)]
+        entries = [
+            {"level": depth, "module": index, "size": 0, "position": xy, "children": []}
+            for index, xy in enumerate(places)
+        ]
         for node, module in enumerate(modules.tolist()):
             if not entries[module]["size"]:
                 parents[node]["children"].append(entries[module])

@@ -25,7 +25,9 @@ def wandb_logger(project: str, folder: Path | None, group: str | None) -> WandbL
     import wandb
 
     name = folder.name if folder else None
-    return WandbLogger(name, place, project=project, mode=mode, group=group, settings=wandb.Settings(silent=True, console="off"))
+    return WandbLogger(
+        name, place, project=project, mode=mode, group=group, settings=wandb.Settings(silent=True, console="off")
+    )
 
 
 def log_tables(logger: WandbLogger, tables: dict[str, pd.DataFrame]) -> None:

@@ -38,7 +38,14 @@ def read_whole_graph(path: Path, reader: Reader) -> Source:
         raise
     except UnicodeError:
         raise not_text(path, reader.encoding) from None
-    except (networkx.NetworkXError, ParseError, scipy.io.matlab.MatReadError, NotImplementedError, OSError, ValueError) as error:
+    except (
+        networkx.NetworkXError,
+        ParseError,
+        scipy.io.matlab.MatReadError,
+        NotImplementedError,
+        OSError,
+        ValueError,
+    ) as error:
         raise InputError(f"{path.name} cannot be read: {error}") from None
 
 
@@ -56,7 +63,10 @@ def from_networkx(graph: networkx.Graph, name: str, reader: Reader) -> Source:
         raise InputError(f"{name} has no nodes.")
     frame = pd.DataFrame([_flattened(attributes) for _, attributes in graph.nodes(data=True)], index=range(len(graph)))
     frame.insert(0, "node id", [str(node) for node in graph])
-    rows = [(str(source), str(target), weight) for source, target, weight in graph.edges(data=reader.weight_column or "weight")]
+    rows = [
+        (str(source), str(target), weight)
+        for source, target, weight in graph.edges(data=reader.weight_column or "weight")
+    ]
     edges = pd.DataFrame(rows, columns=["source", "target", "weight"], dtype=object)
     if any(weight is not None for *_, weight in rows):
         edges["weight"] = [1 if weight is None else weight for *_, weight in rows]
@@ -106,13 +116,17 @@ def _read_graphml(path: Path, reader: Reader) -> Source:
 
 def _small(path: Path) -> Path:
     if path.stat().st_size > MAX_MARKUP_BYTES:
-        raise InputError(f"{path.name} is past the limit of {MAX_MARKUP_BYTES // 2**20} MiB for its format. Use tables.")
+        raise InputError(
+            f"{path.name} is past the limit of {MAX_MARKUP_BYTES // 2**20} MiB for its format. Use tables."
+        )
     return path
 
 
 def _read_mat(path: Path, reader: Reader) -> Source:
     variables = {plain(name): value for name, value in scipy.io.loadmat(path).items() if not name.startswith("__")}
-    found = {role: next((variables[name] for name in names if name in variables), None) for role, names in MAT_NAMES.items()}
+    found = {
+        role: next((variables[name] for name in names if name in variables), None) for role, names in MAT_NAMES.items()
+    }
     matrix = found["adjacency"]
     if matrix is None or matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"{path.name} needs a square matrix called Network, A or adj, but has: {listing(variables)}.")

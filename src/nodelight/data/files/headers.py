@@ -52,5 +52,6 @@ def _names_numbers(table: Table) -> bool:
     """Whether some column is a word at the top and numbers all the way down."""
     sample = table.frame.iloc[:200, :20]
     return len(sample) > 1 and any(
-        cells.iloc[0] != "" and not _numeric(cells[:1]).any() and _numeric(cells[1:]).all() for _, cells in sample.items()
+        cells.iloc[0] != "" and not _numeric(cells[:1]).any() and _numeric(cells[1:]).all()
+        for _, cells in sample.items()
     )

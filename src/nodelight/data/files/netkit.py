@@ -76,10 +76,18 @@ def read_gda(nodes_file: str, links_file: str, reader: Reader) -> Source:
 
 def read_labels(nodes: Nodes, known: str | None, truth: str | None, reader: Reader) -> None:
     """Apply ``key,label`` files. The known nodes train; every other labelled node tests."""
-    labels = nodes.labels.to_numpy(object).copy() if isinstance(nodes.labels, pd.Series) else np.full(len(nodes.ids), "", object)
+    labels = (
+        nodes.labels.to_numpy(object).copy()
+        if isinstance(nodes.labels, pd.Series)
+        else np.full(len(nodes.ids), "", object)
+    )
     for file in filter(None, (truth, known)):
         table = _read_rows(Path(file), ["key", "label"], reader)
-        if len(table) and table.frame.iat[0, 0] not in nodes.ids and table.frame.iat[0, 1].lower() in ("label", "class"):
+        if (
+            len(table)
+            and table.frame.iat[0, 0] not in nodes.ids
+            and table.frame.iat[0, 1].lower() in ("label", "class")
+        ):
             table = table.keep(np.arange(len(table)) > 0)
         distinct_ids(table, "key")
         rows = locate(table, table.text("key"), nodes.ids.astype("str"), "the graph", "Remove the row.")
@@ -107,7 +115,9 @@ def _read_rows(path: Path, names: list[str] | None, reader: Reader) -> Table:
         if names is None:
             names = cells
         elif len(cells) != len(names):
-            raise InputError(f"{path.name}, line {number}: {len(cells)} fields, but {listing(names)} make {len(names)}.")
+            raise InputError(
+                f"{path.name}, line {number}: {len(cells)} fields, but {listing(names)} make {len(names)}."
+            )
         else:
             rows[number] = cells
     return Table(path.name, pd.DataFrame(list(rows.values()), list(rows), names, dtype="str"), delimiter=",")
@@ -145,4 +155,6 @@ def _apply_tag(schema: Schema, tag: str, rest: str, folder: Path) -> None:
     elif tag == "@edgedata" and rest and schema.edge_types:
         schema.edge_files.append(folder / rest)
     elif tag != "@reversible" or not schema.edge_types:
-        raise InputError("expected @attribute NAME TYPE, @nodedata FILE, or @edgetype then @reversible and @edgedata FILE.")
+        raise InputError(
+            "expected @attribute NAME TYPE, @nodedata FILE, or @edgetype then @reversible and @edgedata FILE."
+        )

@@ -15,7 +15,9 @@ MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "—"
 DECORATION = r"[\s'’$€£¥%]|^\+|^(?:USD|EUR|GBP)|(?:USD|EUR|GBP)$"
 POINT = r"-?(?:\d{1,3}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?"
 COMMA = r"-?(?:\d{1,3}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?"
-DATE = r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4})(?:[ T]\d.*)?"
+DATE = (
+    r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4})(?:[ T]\d.*)?"
+)
 
 
 def is_missing(cells: pd.Series) -> np.ndarray:
@@ -54,7 +56,9 @@ def read_dates(table: Table, column: str) -> np.ndarray | None:
     readings = [dates for dates in readings if dates.count() == cells.count()]
     if len(readings) == 2 and not readings[0].equals(readings[1]):
         place, value = table.first(cells.notna() & (readings[0] != readings[1]), cells)
-        raise InputError(f'{place}: is "{value}" day first or month first? Write dates as 2024-02-01, or ignore "{column}".')
+        raise InputError(
+            f'{place}: is "{value}" day first or month first? Write dates as 2024-02-01, or ignore "{column}".'
+        )
     return ((readings[0] - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy() if readings else None
 
 
@@ -76,5 +80,7 @@ def _decimal_mark(
     doubtful = (as_point & as_comma & cells.str.contains(other, regex=False)).to_numpy()
     if doubtful.any() and (as_point | is_missing(cells)).mean() > 0.5:
         place, value = table.first(doubtful[codes], table.text(column))
-        raise InputError(f'{place}: "{value}" in "{column}" reads two ways. Name the decimal mark: --data.decimal . or ,')
+        raise InputError(
+            f'{place}: "{value}" in "{column}" reads two ways. Name the decimal mark: --data.decimal . or ,'
+        )
     return "," if usual == "," else "."

@@ -113,7 +113,9 @@ class Reader:
 
         table = self._read(source, is_header, "edges")
         if table.frame.shape[1] < 2:
-            raise InputError(f"{table.name} has one column, but needs two, split by commas, semicolons, tabs or blanks.")
+            raise InputError(
+                f"{table.name} has one column, but needs two, split by commas, semicolons, tabs or blanks."
+            )
         if table.delimiter:
             present = table.has_header or (edges_have_header(table, ids) if self.header is None else self.header)
             table = table.with_header(present)
@@ -203,7 +205,9 @@ class Reader:
             weights = read_numbers(table, column, self.decimal).astype(np.float32)
         if (bad := ~(np.isfinite(weights) & (weights >= 0))).any():
             place, value = table.first(bad, table.text(column))
-            raise InputError(f'{place}: the weight "{value}" is not a finite number of 0 or more. Correct it, or remove the row.')
+            raise InputError(
+                f'{place}: the weight "{value}" is not a finite number of 0 or more. Correct it, or remove the row.'
+            )
         return torch.from_numpy(weights)
 
     def _without_total(self, table: Table, id_column: str, edges: Sequence[EdgeRows]) -> Table:

@@ -32,6 +32,16 @@ ANSWERS = (
 )
 """Columns that would give the answer away, and so are features only on request."""
 
-PART_NAMES = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2, "testing": 2, "": -1}
+PART_NAMES = {
+    "train": 0,
+    "training": 0,
+    "val": 1,
+    "valid": 1,
+    "validation": 1,
+    "dev": 1,
+    "test": 2,
+    "testing": 2,
+    "": -1,
+}
 TOTALS = ("total", "totals", "sum", "grandtotal")
 UNKNOWN_LABELS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?")

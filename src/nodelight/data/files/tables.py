@@ -89,7 +89,9 @@ class Table:
         names = [f"column_{index + 1}" for index in range(frame.shape[1])]
         if present:
             names = self._names()
-            again = np.logical_and.reduce([frame.iloc[:, index] == cell for index, cell in enumerate(frame.iloc[0, :3])])
+            again = np.logical_and.reduce(
+                [frame.iloc[:, index] == cell for index, cell in enumerate(frame.iloc[0, :3])]
+            )
             frame = frame[~again]  # joined files repeat their header
         return replace(self, frame=frame.set_axis(names, axis=1), has_header=present)
 
@@ -99,7 +101,9 @@ class Table:
             filled = (self.frame.iloc[:, -1] != "").to_numpy()
             if not filled[1:].all():
                 place, value = self.first(filled, self.frame.iloc[:, -1])
-                raise InputError(f'{place}: "{value}" lies past the last column. Quote cells that hold "{self.delimiter}".')
+                raise InputError(
+                    f'{place}: "{value}" lies past the last column. Quote cells that hold "{self.delimiter}".'
+                )
             if self.delimiter in (BLANKS, "\t") and names[0]:
                 names = ["", *names[:-1]]  # R leaves the column of row names out of the header
             else:
@@ -257,8 +261,11 @@ def _first_row(rows: dict[int, list[str]], is_header: HeaderTest, name: str) -> 
     top = list(rows)[:PREAMBLE_ROWS]
     for place, line in enumerate(top):
         set_apart = place + 1 < len(top) and top[place + 1] > line + 1 and filled[line] != usual
-        if not is_header(rows[line]) or (filled[line] == 1 < usual and rows[line][0]) or set_apart and any(
-            is_header(rows[later]) for later in top[place + 1 :]
+        if (
+            not is_header(rows[line])
+            or (filled[line] == 1 < usual and rows[line][0])
+            or set_apart
+            and any(is_header(rows[later]) for later in top[place + 1 :])
         ):
             continue
         adjacent = [above for step, above in enumerate(reversed(top[:place]), 1) if above == line - step]

@@ -96,11 +96,15 @@ class AutoClassify(Classification[Inputs]):
                 terms[name] = 0 * decay  # DDP wants every parameter used in every step
                 continue
             everyone = torch.arange(len(x), device=x.device)
-            sources, layers = receptive_field(everyone, (loops if expert.loops else graph.adj,), nodes, len(expert.layers), self.fanout)
+            sources, layers = receptive_field(
+                everyone, (loops if expert.loops else graph.adj,), nodes, len(expert.layers), self.fanout
+            )
             assert isinstance(sources, Tensor)
             own = (x, hints) if nodes is None else self.on_device((x[sources], hints[sources]))
             h = expert.layers(Field(expert.encode(*own), self.on_device(layers)))
-            errors = F.cross_entropy(expert.decide(h.index_select(0, targets) if nodes is None else h), y, reduction="none")
+            errors = F.cross_entropy(
+                expert.decide(h.index_select(0, targets) if nodes is None else h), y, reduction="none"
+            )
             if expert.hint is None:
                 terms[name] = errors.mean() + self.weight_decay / 2 * decay
             else:
@@ -128,7 +132,11 @@ class AutoClassify(Classification[Inputs]):
         weights = self.state["blend"] if "blend" in self.state else self._blend(answers)
         shares = dict(zip(answers, (weights / weights.sum()).tolist()))
         leading = sorted(shares, key=shares.__getitem__, reverse=True)
-        self.note("AutoClassify's blend: " + ", ".join(f"{name} {shares[name]:.0%}" for name in leading if shares[name] >= 0.05) + ".")
+        self.note(
+            "AutoClassify's blend: "
+            + ", ".join(f"{name} {shares[name]:.0%}" for name in leading if shares[name] >= 0.05)
+            + "."
+        )
         logits = torch.einsum("m,mnc->nc", weights, torch.stack(list(answers.values())))
         return Prediction(probabilities=logits.softmax(1), embedding=logits, details={"blend": shares})
 
@@ -145,7 +153,9 @@ class AutoClassify(Classification[Inputs]):
         else:
             h = torch.cat([expert.encode(*self.on_device((x[nodes], hints[nodes]))).to(self.home) for nodes in batches])
         h = expert.layers.layerwise(h, (loops if expert.loops else graph.adj,), self.batch_size, device=self.device)
-        return torch.cat([expert.decide(self.on_device(part)).to(self.home) for part in h.split(self.batch_size or len(h))])
+        return torch.cat(
+            [expert.decide(self.on_device(part)).to(self.home) for part in h.split(self.batch_size or len(h))]
+        )
 
     def _answers(self) -> dict[str, Tensor]:
         """Each network's centred logits; and, for those that do not read labels, the same smoothed by PageRank."""
@@ -164,5 +174,7 @@ class AutoClassify(Classification[Inputs]):
         if y is None or val is None:  # a checkpoint from mid-fit, on a graph with no labels
             return torch.full((len(answers),), 1 / len(answers), device=self.home)
         with torch.inference_mode(False):
-            self.state["blend"] = fit_blend(torch.stack([logits[val] for logits in answers.values()]).clone(), y[val].clone())
+            self.state["blend"] = fit_blend(
+                torch.stack([logits[val] for logits in answers.values()]).clone(), y[val].clone()
+            )
         return self.state["blend"]

@@ -31,7 +31,9 @@ class Classification(Method[Inputs]):
             raise InputError(f"{name} needs at least two classes, but all training labels are of a single class.")
 
     def confidence(self, probabilities: Tensor) -> Tensor:
-        return torch.maximum(probabilities, 1 - probabilities).mean(1) if self.sizes.multilabel else probabilities.amax(1)
+        return (
+            torch.maximum(probabilities, 1 - probabilities).mean(1) if self.sizes.multilabel else probabilities.amax(1)
+        )
 
     def finish(self, prediction: Prediction, quiet: bool) -> Prediction:
         assert prediction.probabilities is not None

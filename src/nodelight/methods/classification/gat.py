@@ -101,7 +101,9 @@ class GAT(Classification[Inputs]):
             logits = self.network(field) if field else self.network.layerwise(x, (loops,), self.batch_size, labels.val)
             y = labels.y[labels.val]
             accuracy = (decide(self._probabilities(logits), y) == y).float().mean()
-            self.validation = dict(zip(("val/acc", "val/loss"), torch.stack([accuracy, cross_entropy(logits, y)]).tolist()))
+            self.validation = dict(
+                zip(("val/acc", "val/loss"), torch.stack([accuracy, cross_entropy(logits, y)]).tolist())
+            )
             self.trainer.callback_metrics.update({k: torch.tensor(v, device="cpu") for k, v in self.validation.items()})
 
     def infer(self) -> Prediction:

@@ -30,7 +30,9 @@ class NLB(Relational):
         for model, sums in zip(self.inputs.fitted, heard):
             if model is not None:
                 shares = mix(sums)
-                total = torch.where(shares.any(1, keepdim=True), model.logits(shares).sub_(log_prior).add_(total), total)
+                total = torch.where(
+                    shares.any(1, keepdim=True), model.logits(shares).sub_(log_prior).add_(total), total
+                )
         # Two models that were fitted on no class in common leave only the prior.
         return self.or_prior(total.softmax(1).nan_to_num_()) if self.reach == 2 else total.softmax(1)
 

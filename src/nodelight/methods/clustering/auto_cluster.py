@@ -12,7 +12,16 @@ from nodelight.graph.attributed import Graph
 from nodelight.graph.blockmodel import BlockModel, Observed
 from nodelight.graph.counting import rate_counts
 from nodelight.graph.csr import Csr, inverse
-from nodelight.graph.features import Features, entries, idf, principal_axes, sample_rows, tfidf, truncated_svd, unit_rows
+from nodelight.graph.features import (
+    Features,
+    entries,
+    idf,
+    principal_axes,
+    sample_rows,
+    tfidf,
+    truncated_svd,
+    unit_rows,
+)
 from nodelight.graph.kmeans import kmeans, nearest_center
 from nodelight.graph.nulls import edge_agreement, rewired, shuffled_columns
 from nodelight.graph.partition import modularity
@@ -120,7 +129,9 @@ class AutoCluster(Clustering[Prediction]):
             z = _project(_smoothed(graph.adj, narrow, recipe["depth"]), recipe)
             first = nearest_center(z, recipe["centers"])[0]
         else:
-            self.note("Warning: these clusters came from the training graph's edges, so they say little of another graph.")
+            self.note(
+                "Warning: these clusters came from the training graph's edges, so they say little of another graph."
+            )
             z, first = narrow, (observed.x @ model.weight + model.bias).argmax(1)
         confidence, clusters = observed.refine(first, len(model.bias), recipe["loyalty"], model)[0].max(1)
         return Prediction(clusters, confidence=confidence, embedding=z)
@@ -200,7 +211,9 @@ def _fit_reduction(x: Features, rank: int, seed: int) -> dict[str, Any]:
         "reduction": axes * inverse(values.sqrt()),
         "mean": scores.mean(0),
         "scale": inverse(scores.std(0, correction=0) * (values > 0)),
-        "counts": bool((entries(x) >= 0).all()) and int(entries(x).count_nonzero()) < len(x) * x.shape[1] / 2 and x.shape[1] > WIDTH,
+        "counts": bool((entries(x) >= 0).all())
+        and int(entries(x).count_nonzero()) < len(x) * x.shape[1] / 2
+        and x.shape[1] > WIDTH,
     }
 
 
@@ -238,8 +251,14 @@ def _explanation(details: dict[str, Any], has_attributes: bool) -> list[str]:
     else:
         lines.append("The graph has no features, so it is embedded from its structure.")
     if details["runner_up_counts"]:
-        lines.append(f"It chose {details['count']} clusters; the runner-up counts are {listing(details['runner_up_counts'])}.")
-    lines.append(f"Refinement moved {details['moved_by_refinement']:.1%} of the nodes. Mean stability: {details['stability']:.2f}.")
+        lines.append(
+            f"It chose {details['count']} clusters; the runner-up counts are {listing(details['runner_up_counts'])}."
+        )
+    lines.append(
+        f"Refinement moved {details['moved_by_refinement']:.1%} of the nodes. Mean stability: {details['stability']:.2f}."
+    )
     if not details["has_structure"]:
-        lines.append("Warning: no structure found. A shuffled copy of this graph clusters about as well, so these clusters are arbitrary.")
+        lines.append(
+            "Warning: no structure found. A shuffled copy of this graph clusters about as well, so these clusters are arbitrary."
+        )
     return lines

@@ -33,7 +33,9 @@ class GreedyEntropy(Clustering[Graph]):
             if self.num_clusters is not None and modules.max() >= self.num_clusters:
                 modules = merge_down(graph.adj, modules, self.num_clusters)
             elif self.num_clusters is not None:
-                modules = split_up(structural_features(graph.adj, seed=self.seed), modules, self.num_clusters, self.seed)
+                modules = split_up(
+                    structural_features(graph.adj, seed=self.seed), modules, self.num_clusters, self.seed
+                )
             self.state["clusters"] = modules
         self.note("GreedyEntropy uses the graph's structure alone, and no features.")
         return Graph(graph.adj)

@@ -117,9 +117,14 @@ class LSEnet(Clustering[Inputs]):
         z, (modules, *lower) = self._hardened()
         clusters = _dissolve_small(z, renumber(modules))
         if self.num_clusters is not None:
-            clusters = split_up(z, merge_down(self.inputs.objective, clusters, self.num_clusters), self.num_clusters, self.seed)
+            clusters = split_up(
+                z, merge_down(self.inputs.objective, clusters, self.num_clusters), self.num_clusters, self.seed
+            )
         levels = nested([clusters, *lower])
-        details = {"width": max(self.width, self.num_clusters or 0), "tree_entropy": float(structural_entropy(self.inputs.adj, levels))}
+        details = {
+            "width": max(self.width, self.num_clusters or 0),
+            "tree_entropy": float(structural_entropy(self.inputs.adj, levels)),
+        }
         return Prediction(levels[0], embedding=z, tree=_on_disc(z, levels), details=details)
 
     def step_bytes(self, nodes: int, edges: int) -> float:
@@ -172,5 +177,13 @@ def _on_disc(z: Tensor, levels: list[Tensor]) -> Tree:
     centred = z - z.mean(0)
     flat = nn.functional.pad(centred @ principal_axes(centred, 2)[1], (0, max(0, 2 - z.shape[1])))
     points = lorentz.exp_origin(flat)
-    modules = [lorentz.centroid(Csr.from_entries(level, torch.arange(len(z), device=z.device), z.new_ones(len(z)), (int(level.max()) + 1, len(z))), points) for level in levels]
+    modules = [
+        lorentz.centroid(
+            Csr.from_entries(
+                level, torch.arange(len(z), device=z.device), z.new_ones(len(z)), (int(level.max()) + 1, len(z))
+            ),
+            points,
+        )
+        for level in levels
+    ]
     return Tree(levels, [lorentz.to_poincare(part) for part in modules], lorentz.to_poincare(points))

@@ -35,11 +35,15 @@ class ANEDF(Embedding):
 
     def prepare(self, graph: Graph) -> list[View]:
         topology, attributes = self.profiles(graph.adj, use_ppmi=False), tfidf(graph.features)
-        return [View(parts, [graph.adj]) for parts in ([topology, attributes], [topology], [attributes])][FUSIONS[self.fusion]]
+        return [View(parts, [graph.adj]) for parts in ([topology, attributes], [topology], [attributes])][
+            FUSIONS[self.fusion]
+        ]
 
     def coupling(self, codes: list[Tensor]) -> Losses:
         if self.fusion != "both":
             return {}
         early, topology, attributes = codes
-        agreement = agreement_loss(early, topology, self.temperature) + agreement_loss(early, attributes, self.temperature)
+        agreement = agreement_loss(early, topology, self.temperature) + agreement_loss(
+            early, attributes, self.temperature
+        )
         return {"cotraining": self.cotraining_weight * agreement / 2}

@@ -95,7 +95,9 @@ class Embedding(Clustering[list[View]]):
         return similarity_graph(x, neighbours, self.form, self.seed)
 
     def build(self, sizes: Sizes) -> None:
-        self.coders = nn.ModuleList(AutoEncoder(width, self.hidden_channels, self.out_channels) for width in self.widths(sizes))
+        self.coders = nn.ModuleList(
+            AutoEncoder(width, self.hidden_channels, self.out_channels) for width in self.widths(sizes)
+        )
 
     def losses(self, nodes: Tensor | None) -> Losses:
         assert nodes is not None
@@ -125,7 +127,9 @@ class Embedding(Clustering[list[View]]):
 
     def _rows(self, view: View, nodes: Tensor) -> Features:
         # Sparse rows are faster on a CPU. On a GPU, cutting them out would mean waiting to learn their length.
-        parts = [part.dense_rows(nodes) if isinstance(part, Csr) and nodes.is_cuda else part[nodes] for part in view.parts]
+        parts = [
+            part.dense_rows(nodes) if isinstance(part, Csr) and nodes.is_cuda else part[nodes] for part in view.parts
+        ]
         if any(isinstance(part, Tensor) for part in parts):
             parts = [dense(part) for part in parts]
         rows = side_by_side(parts)

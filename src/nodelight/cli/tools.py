@@ -1,0 +1,59 @@
+"""The commands that take a run folder or a study, rather than a method and a graph."""
+
+import argparse
+import sys
+from typing import NoReturn
+
+import pandas as pd
+
+from nodelight.cli import COMMANDS
+from nodelight.engine import load
+from nodelight.errors import InputError
+from nodelight.experiments import compare
+from nodelight.runs.exports import EXPORTS
+from nodelight.runs.folder import defused
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def run(command: str, args: list[str]) -> None:
+    parser = Parser(f"nodelight {command}", description=COMMANDS[command][1])
+    if command == "compare":
+        parser.add_argument("-c", "--config", required=True, help="The study's YAML file.")
+        parser.add_argument("--out", help="Its folder; give the same one again to resume. Default: runs/<study>.")
+        parser.add_argument("--workers", type=_count, default=1, help="How many processes to run at once.")
+        parser.add_argument("--wandb", metavar="PROJECT", help="Track the runs in this W&B project, as one group.")
+        compare(**vars(parser.parse_args(args)))
+        return
+    parser.add_argument("run", help="A run folder.")
+    if command == "export":
+        parser.add_argument("--format", choices=list(EXPORTS), default="graphml")
+        parser.add_argument("--out", help="The new file. Default: in the run folder.")
+        options = parser.parse_args(args)
+        print(f"Wrote {load(options.run).export(options.format, options.out)}")
+        return
+    if command == "similar":
+        parser.add_argument("id", help="The node.")
+    parser.add_argument(
+        "-n", "--count", type=_count, default=10 if command == "similar" else 20, help="How many to list."
+    )
+    options = parser.parse_args(args)
+    result = load(options.run)
+    _show(result.similar(options.id, options.count) if command == "similar" else result.links(options.count))
+
+
+def _count(text: str) -> int:
+    if not text.isdigit() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number above 0")
+    return int(text)
+
+
+def _show(table: pd.DataFrame) -> None:
+    """Aligned on a terminal, and CSV in a pipe."""
+    if sys.stdout.isatty():
+        print(table.to_string(index=False, float_format="%.4f"))
+    else:
+        defused(table).to_csv(sys.stdout, index=False, float_format="%.4f")

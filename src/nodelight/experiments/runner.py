@@ -1,0 +1,143 @@
+"""Running a study: each run's scores are saved as it ends, so that an interruption loses only the runs in flight."""
+
+import functools
+import json
+import logging
+import multiprocessing
+import os
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+
+from nodelight.data import GraphData
+from nodelight.engine.run import Run
+from nodelight.errors import InputError, Interrupted, TrainingError
+from nodelight.experiments import plots, tables
+from nodelight.experiments.study import Cell, Study, find_class
+from nodelight.graph.sharing import sharing
+from nodelight.messages import log, say
+from nodelight.runs.folder import RunFolder, refuse_used
+
+Outcome = dict[str, Any]
+
+
+def compare(
+    config: str | Path, out: str | Path | None = None, workers: int = 1, wandb: str | None = None
+) -> pd.DataFrame:
+    """Run what the study's file asks for and ``out`` does not hold yet. Returns every run's scores."""
+    config = Path(config)
+    study = Study.read(config)
+    cells = study.cells(config.parent)
+    folder = _open_folder(Path(out or Path("runs", config.stem)))
+    job = Job(folder, study, first_repeat=cells[0].repeat.partition("/")[0], wandb=wandb, group=config.stem)
+    distinct = {cell.key: cell for cell in cells}
+    outcomes = {key: json.loads(job.record(key).read_text()) for key in distinct if job.record(key).exists()}
+    waiting = [cell for key, cell in distinct.items() if key not in outcomes]
+    say(f"{len(distinct):,} runs, of which {len(outcomes):,} are done already.")
+    for cell, outcome in _run_all(job, waiting, workers):
+        outcomes[cell.key] = outcome
+        told = outcome.get("error") or ", ".join(
+            f"{name} {outcome[name]:.3f}" for name in tables.chosen(study, outcome)
+        )
+        say(
+            f"[{len(outcomes)}/{len(distinct)}] {cell.method} on {cell.graph} {cell.setting} (run {cell.repeat}): {told}"
+        )
+    results = tables.results_table(cells, outcomes)
+    say(tables.write_tables(folder, study, results))
+    plots.draw_scores(folder.path / "plots", study, results)
+    say(f"Wrote {folder.path}")
+    if failed := sum("error" in outcome for outcome in outcomes.values()):
+        raise TrainingError(f"{failed} of {len(outcomes)} runs failed; results.csv says why. Run again to retry them.")
+    return results
+
+
+@dataclass
+class Job:
+    """Runs one cell, in whichever process it is sent to."""
+
+    folder: RunFolder
+    study: Study
+    first_repeat: str
+    wandb: str | None
+    group: str
+
+    def record(self, key: str) -> Path:
+        return self.folder.path / "cells" / f"{key}.json"
+
+    def __call__(self, cell: Cell) -> Outcome:
+        level = log.level
+        log.setLevel(logging.WARNING)
+        try:
+            outcome = self._run(cell)
+        except Interrupted:
+            raise
+        except Exception as error:  # one failed run must not end the study
+            return {"error": f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"}
+        finally:
+            log.setLevel(level)
+        self.folder.write_json(f"cells/{cell.key}.json", outcome)
+        return outcome
+
+    def _run(self, cell: Cell) -> Outcome:
+        out = self.folder.path / "runs" / cell.key if self.study.keep_runs else None
+        if out is not None:
+            shutil.rmtree(out, ignore_errors=True)  # what an interruption left: it has no record
+        data = _loaded(json.dumps([cell.flags["data"], cell.section("data")]), cell.seed)
+        run = Run(
+            "fit", cell.build("model"), data, out, cell.seed, wandb=self.wandb, wandb_group=self.group, reload=False
+        )
+        run.trainer = {"enable_progress_bar": False} | cell.section("trainer")
+        with sharing(_memory(cell.graph)):
+            outputs = run.execute()
+        if self.study.pictures and outputs.embeddings is not None and cell.repeat == self.first_repeat:
+            plots.draw_embedding(self.folder.path / "plots", cell, outputs.embeddings, data.dataset)
+        return outputs.metrics | {"epochs": len(outputs.history), "device": outputs.info["device"]}
+
+
+@functools.lru_cache(maxsize=1)
+def _loaded(spec: str, seed: int) -> GraphData:
+    name, settings = json.loads(spec)
+    data = find_class("data", name)(**settings)
+    data.load(seed=seed)
+    return data
+
+
+@functools.lru_cache(maxsize=1)
+def _memory(graph: str) -> dict[Any, Any]:
+    return {}
+
+
+def _run_all(job: Job, cells: list[Cell], workers: int) -> Iterator[tuple[Cell, Outcome]]:
+    if workers == 1:
+        try:
+            yield from ((cell, job(cell)) for cell in cells)
+        finally:
+            _loaded.cache_clear()
+            _memory.cache_clear()
+        return
+    threads = max(1, (os.cpu_count() or 1) // workers)
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), torch.set_num_threads, (threads,))
+    try:
+        futures = {pool.submit(job, cell): cell for cell in cells}
+        for future in as_completed(futures):
+            died = isinstance(future.exception(), BrokenExecutor)
+            yield futures[future], {"error": "A worker died, perhaps for lack of memory."} if died else future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _open_folder(path: Path) -> RunFolder:
+    """A new folder, or a study's own."""
+    if not (path / "cells").is_dir():
+        refuse_used(path)
+    try:
+        (path / "cells").mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path} cannot be used for the study ({error.strerror}). Choose another --out.") from None
+    return RunFolder(path, created=False)

@@ -1,0 +1,153 @@
+"""A study's file, and the runs that it asks for."""
+
+import hashlib
+import inspect
+import itertools
+import json
+import pkgutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import yaml
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from nodelight.data import GraphData
+from nodelight.errors import InputError, unknown
+from nodelight.methods import Method
+from nodelight.settings import Count, Natural
+
+Flags = dict[str, Any]
+"""Settings as the command line names them: ``model``, ``model.lr``, ``data.name``, ``trainer.max_epochs``."""
+SECTIONS = ("model", "data", "trainer")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One run. ``varied`` names the settings that the study varies, and ``repeat`` pairs it with other methods' runs."""
+
+    method: str
+    graph: str
+    varied: Flags
+    seed: int
+    repeat: str
+    flags: Flags
+
+    @property
+    def key(self) -> str:
+        """The same settings give the same key, so a run is done once, however the study is renamed or extended."""
+        return hashlib.sha256(json.dumps([self.flags, self.seed], sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def setting(self) -> str:
+        return ", ".join(f"{flag}={value}" for flag, value in self.varied.items())
+
+    def section(self, name: str) -> Flags:
+        return {flag.partition(".")[2]: value for flag, value in self.flags.items() if flag.startswith(f"{name}.")}
+
+    def build(self, name: str) -> Any:
+        """The ``model`` or the ``data``."""
+        kind = find_class(name, self.flags[name])
+        try:
+            return kind(**self.section(name))
+        except TypeError as error:
+            raise InputError(f"{self.method} on {self.graph}: {error}.") from None
+
+
+class Study(BaseModel):
+    """See docs/experiments.md."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    methods: dict[str, Flags | None] = Field(min_length=1)
+    graphs: dict[str, Flags] = Field(min_length=1)
+    seeds: Count | list[Natural] = 3
+    common: Flags = {}
+    grid: dict[str, list[Any]] = {}
+    vary: dict[str, list[Any]] = {}
+    metrics: list[str] = []
+    baseline: str | None = None
+    pictures: bool = False
+    keep_runs: bool = False
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            study = cls.model_validate(_read_yaml(path))
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors()[:3])
+            raise InputError(f"{path.name}: {'; '.join(problems)}.") from None
+        if study.baseline is not None and study.baseline not in study.methods:
+            raise unknown("method in the study called", study.baseline, study.methods)
+        return study
+
+    def cells(self, folder: Path) -> list[Cell]:
+        """Every run, ordered so that neighbours share a graph. Bad settings are refused before any is started."""
+        seeds = range(self.seeds) if isinstance(self.seeds, int) else self.seeds
+        cells = []
+        for graph, graph_flags in self.graphs.items():
+            splits = [{"data.split": split} for split in range(graph_flags.get("splits", 0))] or [{}]
+            for seed, split, method in itertools.product(seeds, splits, self.methods):
+                flags = self._flags(method, graph, folder) | split
+                repeat = "/".join(map(str, (seed, *split.values())))
+                cells += [
+                    Cell(method, graph, varied, seed, repeat, flags | _taken(varied, flags))
+                    for varied in self._variations(flags)
+                ]
+        for cell in {json.dumps(cell.flags): cell for cell in cells}.values():
+            cell.build("model"), cell.build("data")
+        for flag in (*self.grid, *self.vary, *self.common):
+            if not any(flag in cell.flags for cell in cells):
+                raise InputError(f"No method or graph of the study has the setting {flag}.")
+        return cells
+
+    def _flags(self, method: str, graph: str, folder: Path) -> Flags:
+        """A method's config file, then the common flags, then the graph's, then the method's own."""
+        own = dict(self.methods[method] or {})
+        config = _flatten(_read_yaml(folder / own.pop("config").format(graph=graph.lower()))) if "config" in own else {}
+        graph_flags = {flag: value for flag, value in self.graphs[graph].items() if flag != "splits"}
+        flags = {"model": method, "data": "Files"} | {k: v for k, v in config.items() if not k.startswith("data")} | own
+        flags |= _taken(self.common | graph_flags, flags) | own
+        for flag in flags:
+            if flag.partition(".")[0] not in SECTIONS:
+                raise InputError(f'"{flag}" is not a flag. They look like model.lr, data.name or trainer.max_epochs.')
+        return flags
+
+    def _variations(self, flags: Flags) -> Iterator[Flags]:
+        """Every combination of ``grid``; within each, one setting of ``vary`` at a time."""
+        singles = [{flag: value} for flag, values in self.vary.items() for value in values]
+        for values in itertools.product(*self.grid.values()):
+            for single in [single for single in singles if _taken(single, flags)] or [{}]:
+                yield dict(zip(self.grid, values)) | single
+
+
+def find_class(section: str, name: str) -> Any:
+    base: Any = Method if section == "model" else GraphData
+    if name in base.subclasses():
+        return base.subclasses()[name]
+    if "." not in name:
+        raise unknown("method" if section == "model" else "kind of graph", name, base.subclasses())
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{name} cannot be imported: {error}.") from None
+
+
+def _taken(shared: Flags, flags: Flags) -> Flags:
+    """A setting that the study gives to all methods applies to those that have it."""
+    settings = inspect.signature(find_class("model", flags["model"]).__init__).parameters
+    return {flag: value for flag, value in shared.items() if not flag.startswith("model.") or flag[6:] in settings}
+
+
+def _flatten(config: dict[str, Any]) -> Flags:
+    flags = {f"trainer.{name}": value for name, value in config.get("trainer", {}).items()}
+    model = config["model"] if isinstance(config["model"], dict) else {"class_path": config["model"]}
+    return flags | {"model": model["class_path"]} | {f"model.{k}": v for k, v in model.get("init_args", {}).items()}
+
+
+def _read_yaml(path: Path) -> Any:
+    try:
+        return yaml.safe_load(path.read_text("utf-8-sig"))
+    except (OSError, ValueError, yaml.YAMLError) as error:
+        raise InputError(f"{path} cannot be read: {' '.join(str(error).split())}") from None
