@@ -152,4 +152,4 @@ class Converged(Patience):
 
 
 def _copy(module: nn.Module) -> dict[str, Tensor]:
-    return {name: weight.detach().clone() for name, weight in module.named_parameters()}
+    return {name: value.clone() for name, value in module.state_dict().items() if isinstance(value, Tensor)}

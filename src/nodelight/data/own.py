@@ -120,7 +120,9 @@ class Files(Tables):
             )
         if isinstance(location, str) and Path(location).is_dir():
             found = folder_files(Path(location))
-            files = {role: str(found[role]) for role in given if role in found} | (files if self.path else {})
+            files = {role: str(found[role]) for role in given if role in found} | {
+                role: source for role, source in files.items() if source is not location
+            }
             whole = [path for path in sorted(Path(location).iterdir()) if format_of(path) in FORMATS]
             if "edges" in files:
                 return None, files

@@ -265,6 +265,11 @@ class Csr:
         """Rows that sum to one; an empty row stays empty."""
         return self.scale_rows(inverse(self.row_sums()))
 
+    @cached_property
+    def averaging(self) -> Csr:
+        """``row_normalized``, kept for a fixed graph that many steps use."""
+        return self.row_normalized()
+
     def symmetric_normalized(self) -> Csr:
         """D^-1/2 A D^-1/2."""
         factors = inverse(self.row_sums().sqrt())

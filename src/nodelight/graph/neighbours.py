@@ -5,7 +5,6 @@ from typing import Literal
 
 import torch
 
-
 from nodelight.graph.csr import Csr, blocks
 from nodelight.graph.features import Features, dense, sample_rows, truncated_svd, unit_rows
 from nodelight.graph.products import row_dots

@@ -1,12 +1,22 @@
 """Low-pass filters over a graph, and features made from its structure alone."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr
-from nodelight.graph.features import Features, dominant_subspace, gaussian, principal_axes, truncated_svd, unit_rows
+from nodelight.graph.csr import Csr, inverse
+from nodelight.graph.features import (
+    Features,
+    dominant_subspace,
+    gaussian,
+    principal_axes,
+    tfidf,
+    truncated_svd,
+    unit_rows,
+)
 
-STRUCTURAL_WIDTH = 32
+STRUCTURAL_WIDTH, REDUCED_WIDTH = 32, 128
 
 
 def with_self_loops(adj: Csr) -> Csr:
@@ -42,18 +52,41 @@ def structural_features(adj: Csr, width: int = STRUCTURAL_WIDTH, seed: int = 0) 
     return torch.nn.functional.pad(features, (0, width - features.shape[1]))
 
 
-def hop_sum(x: Tensor, operator: Csr, hops: int) -> Tensor:
-    """x + S x + ... + S^hops x."""
-    total = x.clone()
+def reduction(x: Features, rank: int, seed: int) -> Tensor:
+    """The main directions of the features, ``[F, rank]``, half whitened so that the loudest do not drown the rest."""
+    _, values, axes = truncated_svd(x, rank, seed, iterations=3)
+    return axes * inverse(values.sqrt())
+
+
+def hop_sum(x: Tensor, adj: Csr, hops: int) -> Tensor:
+    """x + T x + ... + T^hops x, for the random walk T with self-loops. What the edges do not bear out fades by itself."""
+    walk, total = with_self_loops(adj).row_normalized(), x.clone()
     for _ in range(hops):
-        x = operator @ x
+        x = walk @ x
         total += x
     return total
 
 
-def smoothed_features(x: Features, operator: Csr, hops: int, width: int, seed: int) -> Tensor:
-    """Unit rows, ``[N, width]`` at most: the main directions of the features once they are summed over ``hops``."""
-    narrow = truncated_svd(x, 128, seed, iterations=2)[0] if isinstance(x, Csr) or x.shape[1] > 128 else x
-    smoothed = unit_rows(hop_sum(unit_rows(narrow), operator, hops))
-    smoothed -= smoothed.mean(0)
-    return unit_rows(smoothed @ principal_axes(smoothed, width)[1])
+class Directions(NamedTuple):
+    """A fitted map from smoothed features to narrow unit rows: the main directions about their middle."""
+
+    middle: Tensor
+    tilt: Tensor
+    axes: Tensor
+
+    @classmethod
+    def fit(cls, x: Tensor, width: int) -> "Directions":
+        unit = unit_rows(x - x.mean(0))
+        tilt = unit.mean(0)
+        return cls(x.mean(0), tilt, principal_axes(unit.sub_(tilt), width)[1])
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return unit_rows(unit_rows(x - self.middle).sub_(self.tilt) @ self.axes)
+
+
+def smoothed_features(x: Features, adj: Csr, hops: int, width: int, seed: int) -> Tensor:
+    """All three steps: unit rows, ``[N, width]``, from the main directions of the features summed over ``hops``."""
+    x = tfidf(x)
+    smoothed = hop_sum(unit_rows(x @ reduction(x, REDUCED_WIDTH, seed)), adj, hops)
+    z = Directions.fit(smoothed, width)(smoothed)
+    return torch.nn.functional.pad(z, (0, width - z.shape[1]))

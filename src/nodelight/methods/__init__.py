@@ -1,6 +1,7 @@
 """The methods: LightningModules, a file each, over one shallow base a task."""
 
 from nodelight.methods.base import Method
+from nodelight.methods.classification.auto_classify import AutoClassify
 from nodelight.methods.classification.base import Classification
 from nodelight.methods.classification.bayes import NBC, NBC2
 from nodelight.methods.classification.gat import GAT
@@ -9,6 +10,7 @@ from nodelight.methods.classification.link_based import NLB, NLB2
 from nodelight.methods.classification.relational import Relational
 from nodelight.methods.classification.voting import CDRN, CPD, CPDRN, WVRN
 from nodelight.methods.clustering.agrwnc import AGRWNC
+from nodelight.methods.clustering.auto_cluster import AutoCluster
 from nodelight.methods.clustering.base import Clustering
 from nodelight.methods.clustering.brwcd import BRWCD
 from nodelight.methods.clustering.daegc import DAEGC
@@ -19,8 +21,6 @@ from nodelight.methods.embedding.anedf import ANEDF
 from nodelight.methods.embedding.base import Embedding
 from nodelight.methods.embedding.danep import DANEP
 from nodelight.methods.embedding.hanep import HANEP
-from nodelight.methods.classification.auto_classify import AutoClassify
-from nodelight.methods.clustering.auto_cluster import AutoCluster
 
 __all__ = [
     "AGRWNC",

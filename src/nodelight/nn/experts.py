@@ -17,7 +17,7 @@ class Average(nn.Module):
         self.activate, self.rate = activate, rate
 
     def forward(self, x: Tensor, graph: Csr) -> Tensor:
-        x = graph.row_normalized() @ x
+        x = graph.averaging @ x
         return dropout(x.relu(), self.rate, self.training) if self.activate else x
 
 
@@ -29,7 +29,7 @@ class Append(nn.Module):
         self.channels = channels
 
     def forward(self, x: Tensor, graph: Csr) -> Tensor:
-        return torch.cat([x[: len(graph)], graph.row_normalized() @ x[:, -self.channels :]], dim=1)
+        return torch.cat([x[: len(graph)], graph.averaging @ x[:, -self.channels :]], dim=1)
 
 
 class Residual(nn.Module):
@@ -43,7 +43,7 @@ class Residual(nn.Module):
 
     def forward(self, x: Tensor, graph: Csr) -> Tensor:
         normed = self.norm(x)
-        mixed = self.mix(torch.cat([normed[: len(graph)], graph.row_normalized() @ normed], dim=1))
+        mixed = self.mix(torch.cat([normed[: len(graph)], graph.averaging @ normed], dim=1))
         return x[: len(graph)] + self.out(dropout(mixed.relu(), self.rate, self.training))
 
 

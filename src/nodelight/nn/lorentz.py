@@ -77,7 +77,7 @@ class LorentzConv(nn.Module):
 
     Args:
         first: The input is unit feature rows. Their exponential map has a constant time and a constant scale, which
-            the bias and the weights absorb, so sparse features stay sparse.
+            the bias and the weights absorb.
     """
 
     def __init__(self, in_channels: int, out_channels: int, dropout: float, first: bool) -> None:
@@ -85,9 +85,8 @@ class LorentzConv(nn.Module):
         self.first = first
         self.linear = LorentzLinear(in_channels, out_channels, dropout)
 
-    def forward(self, x: Features, graph: Csr) -> Tensor:
+    def forward(self, x: Tensor, graph: Csr) -> Tensor:
         if not self.first:
-            assert isinstance(x, Tensor)
             x = F.leaky_relu(x[:, 1:], 0.2)
         return centroid(graph, self.linear(x))
 
@@ -101,7 +100,8 @@ class Assigner(nn.Module):
     def __init__(self, channels: int, num_parents: int, temperature: float, attention_channels: int = 16) -> None:
         super().__init__()
         self.temperature = temperature
-        self.vote = nn.Linear(channels, num_parents)
+        # All points start in one direction from the origin. Unless that is taken out, a few parents win every vote.
+        self.vote = nn.Sequential(nn.BatchNorm1d(channels, momentum=0.5, affine=False), nn.Linear(channels, num_parents))
         self.query, self.key = (LorentzLinear(channels, attention_channels) for _ in range(2))
 
     def forward(self, x: Tensor, graph: Csr) -> Tensor:

@@ -11,18 +11,17 @@ NUMBER = r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 def edges_have_header(table: Table, ids: pd.Index | None) -> bool:
     """The first row is an edge if its ends are known nodes, and a header if it is unlike the rows below."""
     ends, below = table.frame.iloc[0, :2], table.frame.iloc[1:, :2]
-    if ids is not None:
-        if ends.isin(ids).any():
-            return False
-        if not _numeric(ends).any():
-            return True
+    if ids is not None and ends.isin(ids).any():
+        return False
     if _names_numbers(table):
         return True
-    if _numeric(ends).all() or below.isin(list(ends)).any(axis=None) or _numeric(table.frame.iloc[0, 2:3]).any():
+    if _numeric(ends).all() or _numeric(table.frame.iloc[0, 2:3]).any() or below.isin(list(ends)).any(axis=None):
         return False
     shapes = table.frame.iloc[:200, :2].apply(lambda cells: cells.str.replace(r"\d+", "0", regex=True))
     if len(below) and shapes.iloc[0].str.contains("0").all() and (shapes == shapes.iloc[0]).all(axis=None):
         return False
+    if ids is not None:
+        return not ends.str.lower().isin(ids.str.lower()).any()
     raise InputError(
         f'{table.where(0)}: is "{", ".join(ends)}" a header or an edge? Neither name occurs again. '
         "Say --data.header true or false, or call the columns source and target."

@@ -1,5 +1,7 @@
 """Making sense of a graph's tables: which column is what, and which row is which node."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -140,7 +142,7 @@ class Reader:
             if column != id_column and not column.startswith("Unnamed: "):
                 splits[column] = np.full(len(ids), -1)
                 splits[column][rows] = _parts(table, column)
-        if not splits:
+        if not splits or not len(table):
             raise InputError(f"{table.name} needs a column of train, val and test after the ids.")
         return splits
 
@@ -222,19 +224,16 @@ class Reader:
 
     def _labels(self, table: Table, column: str) -> pd.Series | None:
         labels = table.text(column).reset_index(drop=True)
-        names = pd.Series(labels[labels != ""].unique(), dtype="str")
-        if self.label is None and len(labels) > 5 and len(names) == len(labels):
+        counts = labels[labels != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
+        if self.label is None and len(counts) == len(labels) > 5:
             self.notes.append(f'"{column}" differs for every node, so it is taken as a name and not as a class.')
             return None
-        marks = names[names.isin(roles.UNKNOWN_LABELS)]
-        codes = names.drop(marks.index).str.fullmatch("[A-Z]{2,5}")
-        marks = marks[marks != "NA"] if codes.any() else marks  # among EU and ASIA, NA is North America
-        if len(marks):
-            self.notes.append(f'"{column}": read {listing(marks)} as unknown.')
-        labels = labels.where(~labels.isin(marks), "")
-        whole = names[names.str.fullmatch(r"\d+\.0")]
-        doubled = whole.str.removesuffix(".0").isin(names).any()
-        return labels.where(~labels.isin(whole), labels.str.removesuffix(".0")) if doubled else labels
+        renamed = class_spellings(list(counts.index))
+        if renamed:
+            readings = (f'"{old}" as ' + (f'"{new}"' if new else "unknown") for old, new in renamed.items())
+            self.notes.append(f'"{column}": read {listing(readings)}.')
+            labels = labels.replace(renamed)
+        return labels if (labels != "").any() else None
 
     def _feature_columns(self, table: Table, id_column: str, label: str | None) -> list[str]:
         ignored, wanted = self._listed(table, self.ignore), self._listed(table, self.use)
@@ -255,6 +254,21 @@ class Reader:
                 "--data.label makes one the class; --data.use makes it a feature."
             )
         return [name for name in rest if name not in unfit]
+
+
+def class_spellings(names: list[str]) -> dict[str, str]:
+    """The class names that stand for another, which comes earlier in the list, or for an unknown class ("")."""
+    # Among EU and ASIA, NA is North America.
+    has_codes = any(re.fullmatch("[A-Z]{2,5}", name) for name in names if name not in roles.UNKNOWN_LABELS)
+    first: dict[str, str] = {}
+    renamed = {}
+    for name in names:
+        key = re.sub(r"(?<=\d)\.0$|(?<=\w\w\w)\.$", "", unicodedata.normalize("NFKC", name))
+        if name in roles.UNKNOWN_LABELS and not (name == "NA" and has_codes):
+            renamed[name] = ""
+        elif first.setdefault(key.casefold() if len(key) > 2 else key, name) != name:  # "A" and "a" may well differ
+            renamed[name] = first[key.casefold() if len(key) > 2 else key]
+    return renamed
 
 
 def distinct_ids(table: Table, column: str) -> pd.Index:

@@ -16,21 +16,19 @@ from nodelight.graph.features import (
     Features,
     entries,
     idf,
-    principal_axes,
     sample_rows,
     tfidf,
-    truncated_svd,
     unit_rows,
 )
 from nodelight.graph.kmeans import kmeans, nearest_center
 from nodelight.graph.nulls import edge_agreement, rewired, shuffled_columns
 from nodelight.graph.partition import modularity
-from nodelight.graph.smoothing import hop_sum, structural_features, with_self_loops
+from nodelight.graph.smoothing import REDUCED_WIDTH, Directions, hop_sum, reduction, structural_features
 from nodelight.methods.base import Losses
 from nodelight.methods.clustering.base import Clustering
 from nodelight.settings import Count
 
-RANK, WIDTH = 128, 32
+WIDTH = 32
 DEPTHS = (12, 2, 0)
 """The first is the default. Another, or the edges alone, must explain ``MARGIN`` times as much to replace it."""
 MARGIN = 1.1
@@ -88,7 +86,7 @@ class AutoCluster(Clustering[Prediction]):
         return replace(self.inputs)
 
     def step_bytes(self, nodes: int, edges: int) -> float:
-        return 28 * nodes * min(RANK, max(WIDTH, self.sizes.num_features)) + 70 * edges
+        return 28 * nodes * min(REDUCED_WIDTH, max(WIDTH, self.sizes.num_features)) + 70 * edges
 
     def _fit(self, graph: Graph) -> None:
         search = Search(graph.adj, graph.x, self.num_clusters, self.seed)
@@ -126,7 +124,7 @@ class AutoCluster(Clustering[Prediction]):
         observed, narrow = _observe(graph.adj, tfidf(graph.features, recipe["idf"]), recipe)
         model = BlockModel(*recipe["model"])
         if "depth" in recipe:
-            z = _project(_smoothed(graph.adj, narrow, recipe["depth"]), recipe)
+            z = Directions(*recipe["directions"])(hop_sum(narrow, graph.adj, recipe["depth"]))
             first = nearest_center(z, recipe["centers"])[0]
         else:
             self.note(
@@ -150,7 +148,7 @@ class Search:
         if x is not None:
             weights = idf(x)
             weighted = tfidf(x, weights)
-            self.recipe = {"idf": weights} | _fit_reduction(weighted, max(RANK, self.width), seed)
+            self.recipe = {"idf": weights} | _fit_reduction(weighted, max(REDUCED_WIDTH, self.width), seed)
             self.observed, self.narrow = _observe(adj, weighted, self.recipe)
             self.agreement, errors = edge_agreement(adj, self.narrow - self.narrow.mean(0), seed)
             self.agrees = errors > SIGNIFICANT
@@ -166,14 +164,10 @@ class Search:
         return [*(self.from_attributes(depth) for depth in DEPTHS), self.from_edges()]
 
     def from_attributes(self, depth: int) -> Candidate:
-        smoothed = _smoothed(self.adj, self.narrow, depth)
-        recipe: dict[str, Any] = {"depth": depth, "middle": smoothed.mean(0)}
-        directions = unit_rows(smoothed - recipe["middle"])
-        recipe["tilt"] = directions.mean(0)
-        recipe["axes"] = principal_axes(directions.sub_(recipe["tilt"]), self.width)[1]
-        del directions
+        smoothed = hop_sum(self.narrow, self.adj, depth)
+        directions = Directions.fit(smoothed, self.width)
         name = f"attributes smoothed over {depth} hops" if depth else "attributes alone"
-        return self._cluster(name, recipe, _project(smoothed, recipe))
+        return self._cluster(name, {"depth": depth, "directions": tuple(directions)}, directions(smoothed))
 
     def from_edges(self) -> Candidate:
         return self._cluster("edges alone", {}, structural_features(self.adj, self.width, self.seed))
@@ -204,17 +198,12 @@ class Search:
 
 
 def _fit_reduction(x: Features, rank: int, seed: int) -> dict[str, Any]:
-    """The main directions of the attributes, half whitened, so that the loudest do not drown the rest."""
-    scores, values, axes = truncated_svd(x, rank, seed, iterations=3)
-    scores *= inverse(values.sqrt())
-    return {
-        "reduction": axes * inverse(values.sqrt()),
-        "mean": scores.mean(0),
-        "scale": inverse(scores.std(0, correction=0) * (values > 0)),
-        "counts": bool((entries(x) >= 0).all())
-        and int(entries(x).count_nonzero()) < len(x) * x.shape[1] / 2
-        and x.shape[1] > WIDTH,
-    }
+    """Many columns, mostly zero and never negative, are taken as counts. Others are reduced and standardised."""
+    axes, values = reduction(x, rank, seed), entries(x)
+    scores = x @ axes
+    counts = x.shape[1] > WIDTH and bool((values >= 0).all()) and int(values.count_nonzero()) < len(x) * x.shape[1] / 2
+    spread = scores.std(0, correction=0)
+    return {"reduction": axes, "mean": scores.mean(0), "scale": inverse(spread * (spread > 1e-6)), "counts": counts}
 
 
 def _observe(adj: Csr, x: Features, recipe: dict[str, Any]) -> tuple[Observed, Tensor]:
@@ -222,14 +211,6 @@ def _observe(adj: Csr, x: Features, recipe: dict[str, Any]) -> tuple[Observed, T
     scores = x @ recipe["reduction"]
     seen = x if recipe["counts"] else (scores - recipe["mean"]).mul_(recipe["scale"])
     return Observed.of(adj, seen, recipe["counts"]), unit_rows(scores)
-
-
-def _smoothed(adj: Csr, narrow: Tensor, depth: int) -> Tensor:
-    return hop_sum(narrow, with_self_loops(adj).row_normalized(), depth)
-
-
-def _project(smoothed: Tensor, recipe: dict[str, Any]) -> Tensor:
-    return unit_rows(unit_rows(smoothed - recipe["middle"]).sub_(recipe["tilt"]) @ recipe["axes"])
 
 
 def _stability(z: Tensor, clusters: Tensor, count: int, seed: int) -> Tensor:

@@ -13,9 +13,9 @@ from nodelight.evaluation.prediction import Prediction, Tree
 from nodelight.graph.attributed import Graph
 from nodelight.graph.csr import Csr, Pattern
 from nodelight.graph.entropy import differentiable_entropy, nested, structural_entropy
-from nodelight.graph.features import Features, principal_axes, tfidf
+from nodelight.graph.features import principal_axes
 from nodelight.graph.greedy import merge_down, split_up
-from nodelight.graph.kmeans import cluster_means, nearest_center
+from nodelight.graph.kmeans import cluster_means, kmeans, nearest_center
 from nodelight.graph.neighbours import Form, exact_search, similarity_graph
 from nodelight.graph.partition import renumber
 from nodelight.graph.sampling import draw_neighbour, receptive_field
@@ -26,15 +26,18 @@ from nodelight.nn import lorentz
 from nodelight.nn.stack import Stack
 from nodelight.settings import Count, Natural, Positive, Rate, Weight
 
+INPUT_WIDTH = 32
+START_WEIGHT = 3.0
 CHECK_EVERY = 10
 SMALLEST_MODULE = 8
 
 
 class Inputs(NamedTuple):
-    x: Features
+    x: Tensor
     loops: Csr
     objective: Csr
     adj: Csr
+    start: Tensor
 
 
 class LSEnet(Clustering[Inputs]):
@@ -49,7 +52,10 @@ class LSEnet(Clustering[Inputs]):
         height: The tree's height. 2 is root, modules, nodes.
         branching: How many times wider each further level is.
         augment_weight: The weight, in the loss, of links to each node's nearest neighbours by smoothed features.
+        smoothing_hops: The input is the features' main directions, summed over this many hops.
         form: That neighbour search. ``auto`` is exact up to 20,000 nodes (500,000 on a GPU).
+        pretrain_epochs: At first the lowest level is also pulled towards k-means of the input. From a random start,
+            entropy alone sticks in worse trees.
         patience: Epochs to wait for a lower hardened entropy.
         fanout: With ``batch_size``, the neighbours sampled for each node in each layer.
     """
@@ -62,23 +68,31 @@ class LSEnet(Clustering[Inputs]):
     hidden_channels: Count = 64
     dropout: Rate = 0.1
     temperature: Positive = 1.0
-    augment_weight: Weight = 1.0
-    neighbours: Count = 8
+    augment_weight: Weight = 3.0
+    neighbours: Count = 20
     smoothing_hops: Natural = 4
     form: Form = "auto"
+    pretrain_epochs: Natural = 30
     lr: Positive = 0.003
     weight_decay: Weight = 0.0
-    patience: Count = 100
+    patience: Count = 50
     fanout: Count = 5
 
-    default_epochs = 300
+    default_epochs = 150
+
+    @property
+    def phase(self) -> str:
+        return "pretraining" if self.current_epoch < self.pretrain_epochs else "clustering"
+
+    def _widths(self, sizes: Sizes) -> list[int]:
+        """Of each level, from the leaves up."""
+        top = max(self.width, self.num_clusters or 0)
+        return [min(top * self.branching**depth, sizes.num_nodes) for depth in reversed(range(self.height - 1))]
 
     def build(self, sizes: Sizes) -> None:
-        top = max(self.width, self.num_clusters or 0)
-        widths = [min(top * self.branching**depth, sizes.num_nodes) for depth in reversed(range(self.height - 1))]
         channels = self.hidden_channels
-        lowest, *higher = (lorentz.Assigner(channels, width, self.temperature) for width in widths)
-        first = lorentz.LorentzConv(sizes.num_features, channels, self.dropout, first=True)
+        lowest, *higher = (lorentz.Assigner(channels, width, self.temperature) for width in self._widths(sizes))
+        first = lorentz.LorentzConv(INPUT_WIDTH, channels, self.dropout, first=True)
         self.leaves = Stack([first, lorentz.LorentzConv(channels, channels, self.dropout, first=False), lowest])
         self.assigners = nn.ModuleList(higher)
 
@@ -86,22 +100,27 @@ class LSEnet(Clustering[Inputs]):
         return [*super().configure_callbacks(), LowestEntropy(CHECK_EVERY, self.patience)]
 
     def prepare(self, graph: Graph) -> Inputs:
-        x = tfidf(graph.features)
-        loops, objective = smoother(graph.adj), graph.adj.symmetric_normalized()
+        if "features" not in self.state:
+            self.state["features"] = smoothed_features(graph.features, graph.adj, self.smoothing_hops, INPUT_WIDTH, self.seed)
+        x, loops, objective = self.state["features"], smoother(graph.adj), graph.adj.symmetric_normalized()
         if self.augment_weight:
             self.note(f"Similar nodes are found by {'exact' if exact_search(self.form, x) else 'approximate'} search.")
-            smoothed = smoothed_features(x, loops, self.smoothing_hops, 32, self.seed)
-            near = similarity_graph(smoothed, self.neighbours, self.form, self.seed).symmetric_normalized()
+            near = similarity_graph(x, self.neighbours, self.form, self.seed).symmetric_normalized()
             objective = objective.merged(near.with_values(self.augment_weight * near.values))
-        return Inputs(x, loops, objective, graph.adj)
+        return Inputs(x, loops, objective, graph.adj, kmeans(x, self._widths(self.sizes)[0], seed=self.seed)[0])
 
     def losses(self, nodes: Tensor | None) -> Losses:
-        x, loops, graph, _ = self.inputs
+        x, loops, graph = self.inputs[:3]
         if nodes is not None:
             nodes, graph = _edge_sample(graph, nodes)
         field, graph = self.on_device((receptive_field(x, (loops,), nodes, len(self.leaves), self.fanout), graph))
         with torch.autocast(self.device.type, enabled=False):  # hyperbolic coordinates do not survive half precision
-            return {"entropy": differentiable_entropy(graph, self._grow(self.leaves(field), graph)[1])}
+            assignments = self._grow(self.leaves(field), graph)[1]
+            terms = {"entropy": differentiable_entropy(graph, assignments)}
+        if self.current_epoch < self.pretrain_epochs:
+            start = self.inputs.start if nodes is None else self.on_device(self.inputs.start[nodes])
+            terms["start"] = START_WEIGHT * nn.functional.nll_loss((assignments[0] + 1e-6).log(), start)
+        return terms
 
     def embed(self) -> Tensor:
         return self._hardened()[0]
@@ -143,7 +162,7 @@ class LSEnet(Clustering[Inputs]):
 
     def _hardened(self) -> tuple[Tensor, list[Tensor]]:
         """The leaves in the tangent space, and their modules at each level from the top."""
-        x, loops, graph, _ = self.inputs
+        x, loops, graph = self.inputs[:3]
         points, (shares, *higher) = self._grow(self.leaves.layerwise(x, (loops,), self.batch_size), graph)
         levels = [shares.argmax(1)]
         for assignment in higher:
