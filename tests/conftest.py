@@ -41,7 +41,9 @@ def cli(capsys):
 
     def run(line, *more):
         command, *args = [*line.split(), *map(str, more)]
-        status = main([command, *(["--report", "false"] if command in ("fit", "predict", "test", "validate") else []), *args])
+        status = main(
+            [command, *(["--report", "false"] if command in ("fit", "predict", "test", "validate") else []), *args]
+        )
         printed = capsys.readouterr()
         assert status == 0, printed.err
         return printed.out

@@ -23,11 +23,15 @@ def make(kind, num_clusters=2, **settings):
     """A method, with those of these settings that it has."""
     kind = METHODS.get(kind, kind)
     accepted = inspect.signature(kind.__init__).parameters
-    return kind(**{name: value for name, value in (settings | {"num_clusters": num_clusters}).items() if name in accepted})
+    return kind(
+        **{name: value for name, value in (settings | {"num_clusters": num_clusters}).items() if name in accepted}
+    )
 
 
 def fit(method, graph, **options):
-    return nl.fit(method, graph, **{"accelerator": ACCELERATOR, "enable_progress_bar": False, "report": False} | options)
+    return nl.fit(
+        method, graph, **{"accelerator": ACCELERATOR, "enable_progress_bar": False, "report": False} | options
+    )
 
 
 def answers(result):
@@ -44,7 +48,9 @@ def random_graph(seed, num_nodes=12, weighted=True):
     """Its last node is isolated."""
     draws = torch.Generator().manual_seed(seed)
     source, target = torch.randint(num_nodes - 1, (2, 2 * num_nodes), generator=draws)
-    return nl.undirected(source, target, torch.rand(len(source), generator=draws) + 0.1 if weighted else None, num_nodes)
+    return nl.undirected(
+        source, target, torch.rand(len(source), generator=draws) + 0.1 if weighted else None, num_nodes
+    )
 
 
 def random_sparse(seed, rows, columns):

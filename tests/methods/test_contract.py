@@ -104,7 +104,9 @@ def test_hidden_labels_change_nothing(kind):
     shuffled.y[hidden] = (graph.y[hidden] + (torch.arange(int(hidden.sum())) % 4 == 0)) % 3
     first, second = (fit(quick(kind), data, max_epochs=12) for data in (graph, shuffled))
     assert_same(first, second)
-    assert any(first.metrics[key] != second.metrics[key] for key in first.metrics if key.startswith(("cluster", "test")))
+    assert any(
+        first.metrics[key] != second.metrics[key] for key in first.metrics if key.startswith(("cluster", "test"))
+    )
 
 
 @every_method
@@ -125,9 +127,13 @@ def test_makes_no_tensor_without_a_device(kind, monkeypatch):
 def test_works_with_a_plain_trainer(kind):
     method, data = quick(kind), easy()
     with hushed():
-        trainer = lightning.Trainer(accelerator=ACCELERATOR, devices=1, max_epochs=6, logger=False, enable_progress_bar=False)
+        trainer = lightning.Trainer(
+            accelerator=ACCELERATOR, devices=1, max_epochs=6, logger=False, enable_progress_bar=False
+        )
         trainer.fit(method, datamodule=data)
-        (scores,) = trainer.test(kind.load_from_checkpoint(trainer.checkpoint_callback.best_model_path), data, verbose=False)
+        (scores,) = trainer.test(
+            kind.load_from_checkpoint(trainer.checkpoint_callback.best_model_path), data, verbose=False
+        )
     assert ("test/acc" if kind.supervised else "graph/modularity") in scores
     assert not any(name.startswith(("cluster/", "pretrain/", "probe/")) for name in trainer.callback_metrics)
 

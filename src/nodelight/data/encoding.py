@@ -12,7 +12,7 @@ from nodelight.data.columns import encode_column, feature_names, fit_column
 from nodelight.data.source import Nodes
 from nodelight.errors import InputError, listing
 from nodelight.graph.csr import Csr, blocks
-from nodelight.graph.features import Features, dense, sparse
+from nodelight.graph.features import Features, dense, density, sparse
 
 SPARSE_BELOW = 0.2
 IN_MEMORY_ENTRIES = 2**28
@@ -40,7 +40,7 @@ def encode(nodes: Nodes, encoding: Encoding | None = None) -> tuple[Features | N
         x = Csr.from_scipy(scipy.sparse.hstack([scipy.sparse.csr_array(part) for part in parts]))
     if x is None:
         return None, names, encoding
-    encoding = {"sparse": _density(x) < SPARSE_BELOW} | encoding
+    encoding = {"sparse": density(x) < SPARSE_BELOW} | encoding
     return sparse(x) if encoding["sparse"] else dense(x), names, encoding
 
 
@@ -56,17 +56,11 @@ def _available(nodes: Nodes, encoding: Encoding) -> list[dict[str, Any]]:
     return [column for column in encoding["columns"] if column["kind"] != "unused"]
 
 
-def _density(x: Features) -> float:
-    if isinstance(x, Csr):
-        return len(x.col) / (len(x) * x.shape[1])
-    return sum(int(x[rows].count_nonzero()) for rows in blocks(*x.shape)) / x.numel()
-
-
 def _fit_matrix(matrix: Features) -> dict[str, Any]:
     """A matrix is taken as it is, unless its scales would let a few columns drown the rest."""
     fitted: dict[str, Any] = {"width": matrix.shape[1], "shift": None, "scale": None}
     _refuse_non_finite(matrix)
-    if _density(matrix) < SPARSE_BELOW:
+    if density(matrix) < SPARSE_BELOW:
         stored = sparse(matrix)
         tops = stored.values.new_zeros(stored.shape[1]).scatter_reduce_(0, stored.col, stored.values.abs(), "amax")
         usual = tops[tops > 0].median()

@@ -207,6 +207,8 @@ class Csr:
 
     def dense_rows(self, rows: Tensor) -> Tensor:
         """``self[rows].to_dense()``, in shapes known beforehand, so that a GPU is never waited for."""
+        if not rows.is_cuda:
+            return self[rows].to_dense()
         entries = self.pattern.rowptr[rows, None] + torch.arange(self.pattern.longest_row, device=self.device)
         inside = entries < self.pattern.rowptr[rows + 1, None]
         entries = entries * inside

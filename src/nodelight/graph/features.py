@@ -6,7 +6,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, inverse
+from nodelight.graph.csr import Csr, blocks, inverse
 
 Features = Tensor | Csr
 Matrix = TypeVar("Matrix", bound=Features)
@@ -25,6 +25,12 @@ def entries(x: Features) -> Tensor:
     return x.values if isinstance(x, Csr) else x
 
 
+def density(x: Features) -> float:
+    """The share of entries that are not zero."""
+    stored = len(x.col) if isinstance(x, Csr) else sum(int(x[rows].count_nonzero()) for rows in blocks(*x.shape))
+    return stored / (len(x) * x.shape[1])
+
+
 def row_norms(x: Features) -> Tensor:
     return x.with_values(x.values.square()).row_sums().sqrt() if isinstance(x, Csr) else x.norm(dim=1)
 
@@ -38,12 +44,10 @@ def unit_rows(x: Matrix) -> Matrix:
     return scale_rows(x, inverse(row_norms(x)))
 
 
-def side_by_side(parts: Sequence[Features]) -> Features:
-    """The parts' columns, one part after another. The result is sparse if any part is."""
+def side_by_side(parts: Sequence[Features]) -> Csr:
+    """The parts' columns, one part after another."""
     if len(parts) == 1:
-        return parts[0]
-    if not any(isinstance(part, Csr) for part in parts):
-        return torch.cat([dense(part) for part in parts], dim=1)
+        return sparse(parts[0])
     widths = [part.shape[1] for part in parts]
     placed = [(part.row, part.col + sum(widths[:index]), part.values) for index, part in enumerate(map(sparse, parts))]
     row, col, values = (torch.cat(column) for column in zip(*placed))

@@ -101,7 +101,9 @@ class Assigner(nn.Module):
         super().__init__()
         self.temperature = temperature
         # All points start in one direction from the origin. Unless that is taken out, a few parents win every vote.
-        self.vote = nn.Sequential(nn.BatchNorm1d(channels, momentum=0.5, affine=False), nn.Linear(channels, num_parents))
+        self.vote = nn.Sequential(
+            nn.BatchNorm1d(channels, momentum=0.5, affine=False), nn.Linear(channels, num_parents)
+        )
         self.query, self.key = (LorentzLinear(channels, attention_channels) for _ in range(2))
 
     def forward(self, x: Tensor, graph: Csr) -> Tensor:

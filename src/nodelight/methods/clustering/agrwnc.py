@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from nodelight.graph import walks
 from nodelight.graph.csr import Csr
+from nodelight.graph.features import sparse, tfidf
 from nodelight.graph.kmeans import cluster_means, nearest_center
 from nodelight.graph.neighbours import nearest_neighbours
 from nodelight.methods.base import Losses, Sizes
@@ -20,6 +21,7 @@ class AGRWNC(WalkClustering, SelfTraining[Tensor]):
     """Attention over high-order neighbourhoods, four transition blocks, an SVD, then self-training of a linear map.
 
     Args:
+        tfidf: Weigh rare attributes up.
         hops: The reach of the attention (t).
         temperature: Of the attention's cosines (tau). A large one switches the attention off.
         attribute_neighbours: The similar attributes that each attribute can step to.
@@ -28,6 +30,8 @@ class AGRWNC(WalkClustering, SelfTraining[Tensor]):
     """
 
     _: KW_ONLY
+    rank: Count = 32
+    tfidf: bool = True
     hops: Count = 2
     temperature: Positive = 0.5
     attribute_neighbours: Count = 10
@@ -43,6 +47,7 @@ class AGRWNC(WalkClustering, SelfTraining[Tensor]):
         self.build_centers(self.rank, trainable=False)
 
     def walk(self, adj: Csr, x: Csr, attribute_share: float) -> Csr:
+        x = sparse(tfidf(x)) if self.tfidf else x
         parts = walks.biased_blocks(adj, x, attribute_share, self.hub_bias)._replace(
             node_node=walks.attentive_step(adj, x, self.hub_bias, self.hops, self.temperature),
             attribute_attribute=nearest_neighbours(x.T, self.attribute_neighbours, seed=self.seed).row_normalized(),

@@ -14,6 +14,7 @@ from nodelight.graph.counting import rate_counts
 from nodelight.graph.csr import Csr, inverse
 from nodelight.graph.features import (
     Features,
+    density,
     entries,
     idf,
     sample_rows,
@@ -30,7 +31,7 @@ from nodelight.settings import Count
 
 WIDTH = 32
 DEPTHS = (12, 2, 0)
-"""The first is the default. Another, or the edges alone, must explain ``MARGIN`` times as much to replace it."""
+"""Where linked nodes are alike the first is the favourite, and a rival must explain ``MARGIN`` times as much."""
 MARGIN = 1.1
 LOYALTY = 4.0
 SIGNIFICANT, CLEAR_AGREEMENT = 5.0, 0.02
@@ -91,7 +92,8 @@ class AutoCluster(Clustering[Prediction]):
     def _fit(self, graph: Graph) -> None:
         search = Search(graph.adj, graph.x, self.num_clusters, self.seed)
         candidates = search.candidates()
-        best = max(candidates, key=lambda option: option.merit * (MARGIN if option is candidates[0] else 1))
+        favourite = candidates[0] if search.agrees else None
+        best = max(candidates, key=lambda option: option.merit * (MARGIN if option is favourite else 1))
         if self.num_clusters is None and best is not candidates[0]:
             best = search.recount(best)
         confidence, clusters = best.shares.max(1)
@@ -199,9 +201,9 @@ class Search:
 
 def _fit_reduction(x: Features, rank: int, seed: int) -> dict[str, Any]:
     """Many columns, mostly zero and never negative, are taken as counts. Others are reduced and standardised."""
-    axes, values = reduction(x, rank, seed), entries(x)
+    axes = reduction(x, rank, seed)
     scores = x @ axes
-    counts = x.shape[1] > WIDTH and bool((values >= 0).all()) and int(values.count_nonzero()) < len(x) * x.shape[1] / 2
+    counts = x.shape[1] > WIDTH and bool((entries(x) >= 0).all()) and density(x) < 0.5
     spread = scores.std(0, correction=0)
     return {"reduction": axes, "mean": scores.mean(0), "scale": inverse(spread * (spread > 1e-6)), "counts": counts}
 

@@ -26,7 +26,7 @@ from nodelight.nn import lorentz
 from nodelight.nn.stack import Stack
 from nodelight.settings import Count, Natural, Positive, Rate, Weight
 
-INPUT_WIDTH = 32
+INPUT_WIDTH, DEFAULT_WIDTH = 32, 10
 START_WEIGHT = 3.0
 CHECK_EVERY = 10
 SMALLEST_MODULE = 8
@@ -49,6 +49,7 @@ class LSEnet(Clustering[Inputs]):
     Args:
         num_clusters: Cut the tree to this count. Unset, the clusters are the top level's modules.
         width: The most modules at the top level. Entropy favours many, so this largely sets the count found.
+            The default is ``num_clusters``, or 10 if that is unset.
         height: The tree's height. 2 is root, modules, nodes.
         branching: How many times wider each further level is.
         augment_weight: The weight, in the loss, of links to each node's nearest neighbours by smoothed features.
@@ -62,7 +63,7 @@ class LSEnet(Clustering[Inputs]):
 
     num_clusters: Count | None = None
     _: KW_ONLY
-    width: Count = 10
+    width: Count | None = None
     height: Annotated[int, Field(ge=2)] = 2
     branching: Count = 4
     hidden_channels: Count = 64
@@ -84,9 +85,13 @@ class LSEnet(Clustering[Inputs]):
     def phase(self) -> str:
         return "pretraining" if self.current_epoch < self.pretrain_epochs else "clustering"
 
+    @property
+    def top_width(self) -> int:
+        return self.width or self.num_clusters or DEFAULT_WIDTH
+
     def _widths(self, sizes: Sizes) -> list[int]:
         """Of each level, from the leaves up."""
-        top = max(self.width, self.num_clusters or 0)
+        top = self.top_width
         return [min(top * self.branching**depth, sizes.num_nodes) for depth in reversed(range(self.height - 1))]
 
     def build(self, sizes: Sizes) -> None:
@@ -101,7 +106,9 @@ class LSEnet(Clustering[Inputs]):
 
     def prepare(self, graph: Graph) -> Inputs:
         if "features" not in self.state:
-            self.state["features"] = smoothed_features(graph.features, graph.adj, self.smoothing_hops, INPUT_WIDTH, self.seed)
+            self.state["features"] = smoothed_features(
+                graph.features, graph.adj, self.smoothing_hops, INPUT_WIDTH, self.seed
+            )
         x, loops, objective = self.state["features"], smoother(graph.adj), graph.adj.symmetric_normalized()
         if self.augment_weight:
             self.note(f"Similar nodes are found by {'exact' if exact_search(self.form, x) else 'approximate'} search.")
@@ -141,7 +148,7 @@ class LSEnet(Clustering[Inputs]):
             )
         levels = nested([clusters, *lower])
         details = {
-            "width": max(self.width, self.num_clusters or 0),
+            "width": self.top_width,
             "tree_entropy": float(structural_entropy(self.inputs.adj, levels)),
         }
         return Prediction(levels[0], embedding=z, tree=_on_disc(z, levels), details=details)

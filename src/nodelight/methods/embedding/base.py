@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.csr import Csr
-from nodelight.graph.features import Features, dense, scale_rows, side_by_side, unit_rows
+from nodelight.graph.features import Features, density, scale_rows, side_by_side, unit_rows
 from nodelight.graph.neighbours import Form, exact_search, is_exact, similarity_graph
 from nodelight.graph.sampling import draw_neighbour
 from nodelight.graph.surfing import Walkable, exact_profiles, regional_profiles
@@ -21,6 +21,7 @@ from nodelight.settings import Count, Positive, Share, Weight
 
 EXACT_NODES = 8_000
 NODES_PER_STEP = 256
+SPARSE_BELOW = 0.1
 
 
 class View(NamedTuple):
@@ -126,11 +127,11 @@ class Embedding(Clustering[list[View]]):
         return 5 * nodes * self.profile_width * max(2, len(self.coders)) + 60 * edges
 
     def _rows(self, view: View, nodes: Tensor) -> Features:
-        # Sparse rows are faster on a CPU. On a GPU, cutting them out would mean waiting to learn their length.
-        parts = [
-            part.dense_rows(nodes) if isinstance(part, Csr) and nodes.is_cuda else part[nodes] for part in view.parts
-        ]
-        if any(isinstance(part, Tensor) for part in parts):
-            parts = [dense(part) for part in parts]
-        rows = side_by_side(parts)
-        return self.on_device(scale_rows(rows, torch.full((len(nodes),), len(parts) ** -0.5, device=nodes.device)))
+        """Sparse rows are faster on a CPU. On a GPU, cutting them out would mean waiting to learn their length."""
+        if not nodes.is_cuda and all(isinstance(part, Csr) and density(part) < SPARSE_BELOW for part in view.parts):
+            rows = side_by_side([part[nodes] for part in view.parts])
+        else:
+            rows = torch.cat(
+                [part.dense_rows(nodes) if isinstance(part, Csr) else part[nodes] for part in view.parts], 1
+            )
+        return self.on_device(scale_rows(rows, torch.full((len(nodes),), len(view.parts) ** -0.5, device=nodes.device)))

@@ -2,11 +2,17 @@
 
 from dataclasses import KW_ONLY
 
+import torch
+from torch import Tensor
+
 from nodelight.graph.attributed import Graph
-from nodelight.graph.features import tfidf
+from nodelight.graph.csr import inverse
+from nodelight.graph.smoothing import smoothed_features
 from nodelight.methods.base import Sizes
 from nodelight.methods.embedding.base import Embedding, View
-from nodelight.settings import Count
+from nodelight.settings import Count, Natural
+
+GUIDE_WIDTH = 32
 
 
 class HANEP(Embedding):
@@ -15,12 +21,16 @@ class HANEP(Embedding):
     Args:
         neighbours: The similar nodes that each node links to in the attribute graph (k).
         attributes: Whether to keep the attribute view.
+        smoothing_hops: Attributes are summed over this many meta-path steps before they are compared.
+        weigh_views: Scale each view's code by how well it agrees with those smoothed attributes.
         ppmi: Without it, the auto-encoders read the plain shares of visits.
     """
 
     _: KW_ONLY
     neighbours: Count = 10
     attributes: bool = True
+    smoothing_hops: Natural = 3
+    weigh_views: bool = True
     ppmi: bool = True
 
     needs_features = False
@@ -34,6 +44,19 @@ class HANEP(Embedding):
         if graph.x is None:
             self.note("The graph has no features, so HANEP embeds its structure alone.")
         elif self.attributes:
-            similar = self.attribute_graph(tfidf(graph.x), self.neighbours)
+            if "guide" not in self.state:
+                self.state["guide"] = smoothed_features(graph.x, graph.adj, self.smoothing_hops, GUIDE_WIDTH, self.seed)
+            similar = self.attribute_graph(self.state["guide"], self.neighbours)
             views.append(View([self.profiles(similar, self.ppmi)], [similar]))
         return views
+
+    def combine(self, codes: list[Tensor]) -> Tensor:
+        if self.weigh_views:
+            guide = self.state.get("guide", torch.cat(codes, dim=1))
+            codes = [code * _alignment(code, guide) ** 2 for code in codes]
+        return super().combine(codes)
+
+
+def _alignment(first: Tensor, second: Tensor) -> Tensor:
+    """How alike two embeddings' similarities are, from 0 to 1: their linear kernel alignment."""
+    return (first.T @ second).square().sum() * inverse((first.T @ first).norm() * (second.T @ second).norm())
