@@ -197,8 +197,8 @@ class HeteroFiles(Tables):
                 members.matrix = read_matrix(str(files[f"features_{kind}"]), len(members.ids))
         relations = {}
         for (start, name, end), rows in edges.items():
-            source = rows.positions(rows.source, nodes[start].ids, tables[start].name)
-            target = rows.positions(rows.target, nodes[end].ids, tables[end].name)
+            source = rows.positions(0, nodes[start].ids, tables[start].name)
+            target = rows.positions(1, nodes[end].ids, tables[end].name)
             relations[start, name, end] = relation(
                 source, target, rows.weight, (len(nodes[start].ids), len(nodes[end].ids))
             )

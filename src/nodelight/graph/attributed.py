@@ -59,16 +59,18 @@ def undirected(source: Tensor, target: Tensor, weight: Tensor | None, num_nodes:
     other repeats add up.
     """
     keep = source != target if weight is None else (source != target) & (weight > 0)
-    source, target = source[keep], target[keep]
-    pairs = torch.minimum(source, target) * num_nodes + torch.maximum(source, target)
+    source, target = source.masked_select(keep), target.masked_select(keep)
+    shape = num_nodes, num_nodes
     if weight is None:
-        pairs = pairs.unique()
-        values = torch.ones(len(pairs), device=pairs.device)
-    else:
-        pairs, values = _add_up(pairs, source < target, weight[keep].float())
-    keys, order = torch.cat([pairs, pairs % num_nodes * num_nodes + pairs // num_nodes]).sort()
-    values = values[order % max(1, len(pairs))]
-    return Csr.from_sorted(keys // num_nodes, keys % num_nodes, values, (num_nodes, num_nodes))
+        keys = torch.cat([source << 32 | target, target << 32 | source])
+        if keys.is_cpu:  # NumPy sorts with vector instructions, four times as fast
+            keys.numpy().sort()
+        keys = keys.unique_consecutive() if keys.is_cpu else keys.unique()
+        return Csr.from_sorted(keys >> 32, keys & 0xFFFFFFFF, torch.ones(len(keys), device=keys.device), shape)
+    pairs = torch.minimum(source, target) << 32 | torch.maximum(source, target)
+    pairs, values = _add_up(pairs, source < target, weight[keep].float())
+    upper = Csr.from_sorted(pairs >> 32, pairs & 0xFFFFFFFF, values, shape)
+    return upper.merged(upper.T)
 
 
 def _add_up(pairs: Tensor, forward: Tensor, weight: Tensor) -> tuple[Tensor, Tensor]:

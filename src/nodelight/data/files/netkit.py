@@ -46,7 +46,7 @@ def read_arff(path: Path, reader: Reader) -> Source:
     parts = [_read_rows(file, ["source", "target", "weight"], reader) for file in schema.edge_files]
     for part in parts:  # checked file by file, so that an error names the right one
         rows = reader.edge_rows(part, ids)
-        rows.positions(rows.source, ids, nodes.name), rows.positions(rows.target, ids, nodes.name)
+        rows.positions(0, ids, nodes.name), rows.positions(1, ids, nodes.name)
     edges = replace(parts[0], frame=pd.concat([part.frame for part in parts]))
     last = list(schema.attributes)[-1]
     label = reader.label or (last if last != keys[0] else None)

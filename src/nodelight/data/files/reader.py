@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,14 +29,29 @@ class EdgeRows:
     target: pd.Series
     weight: Tensor | None
 
-    def linked(self) -> pd.Index:
-        """Every id, in order of first appearance."""
-        count = len(self.source)
-        both = pd.concat([self.source, self.target], ignore_index=True)
-        return pd.Index(both.take(np.arange(2 * count).reshape(2, count).T.ravel()).unique())
+    @cached_property
+    def _numbered(self) -> tuple[np.ndarray, pd.Index]:
+        """Each end as a number, ``[2, E]``, and the ids in order of first appearance. The text is hashed only once."""
+        codes, ids = pd.factorize(pd.concat([self.source, self.target], ignore_index=True))
+        codes = codes.reshape(2, -1)
+        first = np.full(len(ids), codes.size)
+        for side, ends in enumerate(codes):
+            np.minimum.at(first, ends, np.arange(side, codes.size, 2))
+        order = first.argsort()
+        return order.argsort()[codes], ids[order]
 
-    def positions(self, ends: pd.Series, ids: pd.Index, node_table: str) -> Tensor:
-        return torch.from_numpy(locate(self.table, ends, ids, node_table, "Add a row for it, or remove the edge."))
+    @property
+    def linked(self) -> pd.Index:
+        return self._numbered[1]
+
+    def positions(self, side: int, ids: pd.Index, node_table: str) -> Tensor:
+        """Where in ``ids`` each row's source (side 0) or target (1) is."""
+        codes, linked = self._numbered
+        if ids is linked:
+            return torch.from_numpy(codes[side])
+        positions = ids.get_indexer(linked).astype(np.int64)[codes[side]]
+        fix = "Add a row for it, or remove the edge."
+        return torch.from_numpy(_found(positions, self.table, (self.source, self.target)[side], node_table, fix))
 
 
 @dataclass
@@ -71,11 +87,11 @@ class Reader:
         node_table = None if nodes is None else self.node_table(nodes)
         ids = None if node_table is None else pd.Index(node_table.text(self._id_column(node_table)))
         rows = self.edge_rows(edges, ids)
-        members = Nodes(rows.linked()) if node_table is None else self.nodes(node_table, [rows])
+        members = Nodes(rows.linked) if node_table is None else self.nodes(node_table, [rows])
         return self.join(name, rows, members, node_table.name if node_table else "")
 
     def join(self, name: str, rows: EdgeRows, members: Nodes, node_table: str) -> Source:
-        source, target = (rows.positions(ends, members.ids, node_table) for ends in (rows.source, rows.target))
+        source, target = (rows.positions(side, members.ids, node_table) for side in (0, 1))
         adj = adjacency(source, target, rows.weight, len(members.ids), self.notes)
         return Source(name, members, adj, self.notes, self.columns, weighted=rows.weight is not None)
 
@@ -87,7 +103,7 @@ class Reader:
 
     def nodes(self, table: Table, edges: Sequence[EdgeRows]) -> Nodes:
         if table.has_header is None:
-            linked = pd.Index(pd.concat([ends for rows in edges for ends in (rows.source, rows.target)]).unique())
+            linked = edges[0].linked.append([rows.linked for rows in edges[1:]])
             table = table.with_header(nodes_have_header(table, linked))
         id_column = self.columns["id"] = self._id_column(table)
         table = self._without_total(table, id_column, edges)
@@ -216,7 +232,7 @@ class Reader:
         if not len(table):
             raise InputError(f"{table.name} has a header but no nodes.")
         last = table.text(id_column).iloc[-1]
-        linked = (ends.eq(last).any() for rows in edges for ends in (rows.source, rows.target))
+        linked = (last in rows.linked for rows in edges)
         if plain(last or table.frame.iat[-1, 0]) not in roles.TOTALS or any(linked):
             return table
         self.notes.append(f"{table.where(len(table) - 1)}: skipped, as a total.")
@@ -282,8 +298,10 @@ def distinct_ids(table: Table, column: str) -> pd.Index:
 
 def locate(table: Table, cells: pd.Series, ids: pd.Index, owner: str, fix: str) -> np.ndarray:
     """The position in ``ids`` of each cell."""
-    codes, distinct = pd.factorize(cells)
-    positions = ids.get_indexer(distinct).astype(np.int64)[codes]
+    return _found(ids.get_indexer(cells), table, cells, owner, fix)
+
+
+def _found(positions: np.ndarray, table: Table, cells: pd.Series, owner: str, fix: str) -> np.ndarray:
     if (missing := positions < 0).any():
         place, value = table.first(missing, cells)
         raise InputError(f'{place}: node "{value}" is not in {owner}. {fix}')

@@ -1,0 +1,172 @@
+"""Speeds as ratios, each pair timed in one run on one thread. Usage: python -m benchmarks.speed [NAME ...]"""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+import torch
+import torch.nn.functional as F
+from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.metrics import normalized_mutual_info_score
+from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
+from torch_geometric.nn import GATConv
+
+import nodelight as nl
+from benchmarks import dense
+from benchmarks.common import ROOT, epoch_ms, publish, recall, remember, table
+from nodelight.graph.features import sparse
+from nodelight.graph.smoothing import smoother
+
+PYG, TABLES = ROOT / "data/pyg", ROOT / "data/tables"
+
+
+def fit(method, data, **options):
+    return nl.fit(method, data, accelerator="cpu", **options)
+
+
+def timed(function, repeats=1):
+    began = time.perf_counter()
+    for _ in range(repeats):
+        function()
+    return (time.perf_counter() - began) / repeats
+
+
+class DenseDAEGC(nl.DAEGC):
+    """The same model and schedule, with N x N proximity, attention and reconstruction."""
+
+    def prepare(self, graph):
+        x, (proximity,), target = super().prepare(graph)
+        return x.to_dense(), proximity.to_dense(), target.to_dense()
+
+    def embed(self):
+        x, proximity, _ = self.inputs
+        for layer in self.encoder:
+            x = dense.attention(x, layer.project.weight, layer.attention[0], proximity)
+        return F.normalize(x)
+
+    def losses(self, nodes):
+        z = self.embed()
+        return {"reconstruction": dense.reconstruction(z, self.inputs[2]), "clustering": self.clustering_term(z, None)}
+
+
+def daegc():
+    cora = nl.Citation("Cora", PYG)
+    ours, lsenet = (epoch_ms(fit(method, cora)) for method in (nl.DAEGC(7), nl.LSEnet()))
+    theirs = epoch_ms(fit(DenseDAEGC(7, pretrain_epochs=6), cora, max_epochs=26))
+    yield "DAEGC epoch on Cora", f"{ours:.1f} ms", f"the dense equations, {theirs:.0f} ms", f"{theirs / ours:.1f}x faster"
+    yield "LSEnet epoch on Cora", f"{lsenet:.1f} ms", f"a DAEGC epoch, {ours:.1f} ms", f"{lsenet / ours:.1f}x as long"
+
+
+def gat():
+    cora = nl.Citation("Cora", PYG)
+    ours = epoch_ms(fit(nl.GAT(), cora, max_epochs=200))
+    data = cora.to_pyg()
+    layers = torch.nn.ModuleList([GATConv(1433, 8, 8, dropout=0.6), GATConv(64, 7, dropout=0.6)])
+    optimizer, x = torch.optim.Adam(layers.parameters(), 0.005, weight_decay=5e-4), F.normalize(data.x, p=1)
+
+    def loss(mask, training):
+        layers.train(training)
+        hidden = F.elu(layers[0](F.dropout(x, 0.6, training), data.edge_index))
+        return F.cross_entropy(layers[1](F.dropout(hidden, 0.6, training), data.edge_index)[mask], data.y[mask])
+
+    def epoch():
+        optimizer.zero_grad()
+        loss(data.train_mask, True).backward()
+        optimizer.step()
+        with torch.no_grad():
+            loss(data.val_mask, False)
+
+    epoch()
+    theirs = 1000 * timed(epoch, 40)
+    yield "GAT epoch on Cora, with validation", f"{ours:.1f} ms", f"PyG's layers in a bare loop, {theirs:.0f} ms", f"{theirs / ours:.1f}x faster"
+
+
+def relaxation():
+    data = nl.Planted(1_000_000, 5, num_features=0, known_share=0.5)
+    for name in ("WVRN", "CPDRN", "NLB2", "NBC2"):
+        result = fit(getattr(nl, name)(), data, max_epochs=6)
+        matrix, beliefs = result.method.inputs.orders.weights, result.method.state["beliefs"]
+        ours, product = epoch_ms(result), 1000 * timed(lambda: matrix @ beliefs, 5)  # noqa: B023
+        yield f"{name} sweep, a million nodes", f"{ours:.0f} ms", f"one sparse product, {product:.0f} ms", f"{ours / product:.1f}x as long"
+
+
+def reading():
+    for count in (500_000, 5_000_000):
+        with tempfile.TemporaryDirectory() as folder:
+            path, ends = Path(folder, "edges.csv"), np.random.default_rng(0).integers(count // 5, size=(count, 2))
+            ("user_" + pd.DataFrame(ends, columns=["source", "target"]).astype("str")).to_csv(path, index=False)
+            theirs, ours = timed(lambda: pd.read_csv(path)), timed(nl.Files(path).load)  # noqa: B023
+        yield f"Reading {count:,} edges with text ids", f"{ours:.2f} s", f"`pandas.read_csv`, {theirs:.2f} s", f"{ours / theirs:.1f}x as long"
+
+
+def recipe(graph):
+    """The training-free yardstick: tf-idf, SVD, eight hops, the first k singular vectors, k-means."""
+    x = TfidfTransformer().fit_transform(scipy.sparse.csr_matrix(sparse(graph.x).to_scipy()))
+    operator, hop = smoother(graph.adj).to_scipy(), normalize(TruncatedSVD(256, random_state=0).fit_transform(x))
+    total = hop
+    for _ in range(8):
+        hop = operator @ hop
+        total = total + hop
+    total = normalize(total)
+    svd = TruncatedSVD(graph.num_classes, random_state=0)
+    vectors = svd.fit_transform(total - total.mean(0)) / svd.singular_values_
+    return KMeans(graph.num_classes, n_init=10, random_state=0).fit_predict(normalize(vectors))
+
+
+def autocluster():
+    graphs = [nl.Citation(name, PYG) for name in ("Cora", "CiteSeer", "PubMed")]
+    graphs += [nl.Files(path=TABLES / name) for name in ("amazon_photo", "blogcatalog", "flickr", "coauthor_physics")]
+    ours, theirs, scores = 0, 0, []
+    for data in graphs:
+        ours += fit(nl.AutoCluster(), data).metrics["time/fit_seconds"]
+        graph, began = data.dataset.graph, time.perf_counter()
+        clusters = recipe(graph)
+        theirs += time.perf_counter() - began
+        scores.append(normalized_mutual_info_score(graph.y, clusters))
+    rival = f"the recipe (mean NMI {np.mean(scores):.3f}), {theirs:.1f} s"
+    yield "AutoCluster on seven graphs, choosing the count", f"{ours:.1f} s", rival, f"{ours / theirs:.1f}x as long"
+
+
+def report():
+    for title, data in ("Cora", nl.Citation("Cora", PYG)), ("100,000 nodes", nl.Planted(100_000, 20)):
+        with tempfile.TemporaryDirectory() as folder:
+            plain, full = (
+                timed(lambda: fit(nl.DAEGC(7), data, out=f"{folder}/{wanted}", report=wanted, max_epochs=2))  # noqa: B023
+                for wanted in (False, True)
+            )
+            size = Path(folder, "True/report.html").stat().st_size / 1e6
+        yield f"A two-epoch run with its report, {title}", f"{full:.1f} s", f"without, {plain:.1f} s", f"{full - plain:+.1f} s, {size:.1f} MB"
+
+
+def ranks():
+    def seconds(devices):
+        with tempfile.TemporaryDirectory() as folder:
+            line = "fit --model DAEGC --model.num_clusters 20 --data Planted --data.num_nodes 100000 --data.num_blocks 20"
+            line += f" --data.batch_size 1024 --trainer.max_epochs 4 --trainer.accelerator cpu --trainer.devices {devices}"
+            command = [sys.executable, "-m", "nodelight", *line.split(), "--report", "false", "--out", folder]
+            subprocess.run(command, check=True, capture_output=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
+            return epoch_ms(nl.load(folder)) / 1000
+
+    one, two = seconds(1), seconds(2)
+    yield "Mini-batch DAEGC epoch on two ranks, 100,000 nodes", f"{two:.1f} s", f"one rank, {one:.1f} s", f"{one / two:.2f}x faster"
+
+
+if __name__ == "__main__":
+    logging.getLogger("nodelight").setLevel(logging.WARNING)
+    torch.set_num_threads(1)
+    every = {case.__name__: case for case in (daegc, gat, relaxation, reading, autocluster, report, ranks)}
+    for name in sys.argv[1:] or every:
+        with threadpool_limits(1):
+            remember("speed", name, list(every[name]()))
+    rows = [row for name in every for row in recall("speed", name) or []]
+    publish("performance.md", "speed", table(["what", "nodelight", "compared with", "ratio"], rows))
