@@ -40,7 +40,9 @@ def measure(line):
         command = [sys.executable, "-m", "nodelight", "fit", *line.split(), "--trainer.accelerator", "cpu"]
         command += ["--report", "false", "--out", folder]
         try:
-            run = subprocess.run(command, capture_output=True, text=True, timeout=HALF_AN_HOUR, env=os.environ | {"OMP_NUM_THREADS": "1"})
+            run = subprocess.run(
+                command, capture_output=True, text=True, timeout=HALF_AN_HOUR, env=os.environ | {"OMP_NUM_THREADS": "1"}
+            )
         except subprocess.TimeoutExpired:
             return {"failure": "over 30 min"}
         if run.returncode:
@@ -79,7 +81,15 @@ def main():
             if wanted and recall("scale", f"{method}-{graph}") is None:
                 remember("scale", f"{method}-{graph}", result := measure(command_line(method, graph)))
                 print(method, graph, cell(result), flush=True)
-    heading = ["method", "10,000 nodes", "100,000", "growth of the fit", "of an epoch", "1,000,000", "Coauthor Physics, whole fit"]
+    heading = [
+        "method",
+        "10,000 nodes",
+        "100,000",
+        "growth of the fit",
+        "of an epoch",
+        "1,000,000",
+        "Coauthor Physics, whole fit",
+    ]
     publish("performance.md", "scale", table(heading, rows()))
 
 

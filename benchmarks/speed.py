@@ -63,7 +63,12 @@ def daegc():
     cora = nl.Citation("Cora", PYG)
     ours, lsenet = (epoch_ms(fit(method, cora)) for method in (nl.DAEGC(7), nl.LSEnet()))
     theirs = epoch_ms(fit(DenseDAEGC(7, pretrain_epochs=6), cora, max_epochs=26))
-    yield "DAEGC epoch on Cora", f"{ours:.1f} ms", f"the dense equations, {theirs:.0f} ms", f"{theirs / ours:.1f}x faster"
+    yield (
+        "DAEGC epoch on Cora",
+        f"{ours:.1f} ms",
+        f"the dense equations, {theirs:.0f} ms",
+        f"{theirs / ours:.1f}x faster",
+    )
     yield "LSEnet epoch on Cora", f"{lsenet:.1f} ms", f"a DAEGC epoch, {ours:.1f} ms", f"{lsenet / ours:.1f}x as long"
 
 
@@ -88,7 +93,12 @@ def gat():
 
     epoch()
     theirs = 1000 * timed(epoch, 40)
-    yield "GAT epoch on Cora, with validation", f"{ours:.1f} ms", f"PyG's layers in a bare loop, {theirs:.0f} ms", f"{theirs / ours:.1f}x faster"
+    yield (
+        "GAT epoch on Cora, with validation",
+        f"{ours:.1f} ms",
+        f"PyG's layers in a bare loop, {theirs:.0f} ms",
+        f"{theirs / ours:.1f}x faster",
+    )
 
 
 def relaxation():
@@ -97,7 +107,12 @@ def relaxation():
         result = fit(getattr(nl, name)(), data, max_epochs=6)
         matrix, beliefs = result.method.inputs.orders.weights, result.method.state["beliefs"]
         ours, product = epoch_ms(result), 1000 * timed(lambda: matrix @ beliefs, 5)  # noqa: B023
-        yield f"{name} sweep, a million nodes", f"{ours:.0f} ms", f"one sparse product, {product:.0f} ms", f"{ours / product:.1f}x as long"
+        yield (
+            f"{name} sweep, a million nodes",
+            f"{ours:.0f} ms",
+            f"one sparse product, {product:.0f} ms",
+            f"{ours / product:.1f}x as long",
+        )
 
 
 def reading():
@@ -106,7 +121,12 @@ def reading():
             path, ends = Path(folder, "edges.csv"), np.random.default_rng(0).integers(count // 5, size=(count, 2))
             ("user_" + pd.DataFrame(ends, columns=["source", "target"]).astype("str")).to_csv(path, index=False)
             theirs, ours = timed(lambda: pd.read_csv(path)), timed(nl.Files(path).load)  # noqa: B023
-        yield f"Reading {count:,} edges with text ids", f"{ours:.2f} s", f"`pandas.read_csv`, {theirs:.2f} s", f"{ours / theirs:.1f}x as long"
+        yield (
+            f"Reading {count:,} edges with text ids",
+            f"{ours:.2f} s",
+            f"`pandas.read_csv`, {theirs:.2f} s",
+            f"{ours / theirs:.1f}x as long",
+        )
 
 
 def recipe(graph):
@@ -145,20 +165,34 @@ def report():
                 for wanted in (False, True)
             )
             size = Path(folder, "True/report.html").stat().st_size / 1e6
-        yield f"A two-epoch run with its report, {title}", f"{full:.1f} s", f"without, {plain:.1f} s", f"{full - plain:+.1f} s, {size:.1f} MB"
+        yield (
+            f"A two-epoch run with its report, {title}",
+            f"{full:.1f} s",
+            f"without, {plain:.1f} s",
+            f"{full - plain:+.1f} s, {size:.1f} MB",
+        )
 
 
 def ranks():
     def seconds(devices):
         with tempfile.TemporaryDirectory() as folder:
-            line = "fit --model DAEGC --model.num_clusters 20 --data Planted --data.num_nodes 100000 --data.num_blocks 20"
-            line += f" --data.batch_size 1024 --trainer.max_epochs 4 --trainer.accelerator cpu --trainer.devices {devices}"
+            line = (
+                "fit --model DAEGC --model.num_clusters 20 --data Planted --data.num_nodes 100000 --data.num_blocks 20"
+            )
+            line += (
+                f" --data.batch_size 1024 --trainer.max_epochs 4 --trainer.accelerator cpu --trainer.devices {devices}"
+            )
             command = [sys.executable, "-m", "nodelight", *line.split(), "--report", "false", "--out", folder]
             subprocess.run(command, check=True, capture_output=True, env=os.environ | {"OMP_NUM_THREADS": "1"})
             return epoch_ms(nl.load(folder)) / 1000
 
     one, two = seconds(1), seconds(2)
-    yield "Mini-batch DAEGC epoch on two ranks, 100,000 nodes", f"{two:.1f} s", f"one rank, {one:.1f} s", f"{one / two:.2f}x faster"
+    yield (
+        "Mini-batch DAEGC epoch on two ranks, 100,000 nodes",
+        f"{two:.1f} s",
+        f"one rank, {one:.1f} s",
+        f"{one / two:.2f}x faster",
+    )
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from nodelight.cli.arguments import with_defaults
 from nodelight.data import GraphData
 from nodelight.data.summary import summarize
-from nodelight.engine.run import Run
+from nodelight.engine.run import Run, check_seed
 from nodelight.engine.trainer import DEFAULTS, hushed
 from nodelight.errors import InputError
 from nodelight.methods import Method
@@ -49,6 +49,10 @@ class NodelightCLI(LightningCLI):
         parser.add_argument("--wandb", type=str | None, metavar="PROJECT", help="Track the run in this W&B project.")
         parser.add_argument("--wandb_checkpoint", type=bool, default=False, help="Log the checkpoint as an artifact.")
         parser.add_argument("--report", type=bool, default=True, help="Write report.html and clusters.csv.")
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        super().parse_arguments(parser, args)
+        check_seed(self.config.seed_everything)
 
     def instantiate_trainer(self, **kwargs: Any) -> Any:
         return None

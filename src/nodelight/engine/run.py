@@ -73,8 +73,7 @@ class Run:
     folder: RunFolder | None = field(default=None, init=False)
 
     def execute(self) -> Outputs:
-        if not 0 <= self.seed < 2**32:
-            raise InputError(f"The seed is {self.seed}, but must lie between 0 and 2^32 - 1.")
+        check_seed(self.seed)
         with hushed():
             trainer, keeper = self._set_up()
             try:
@@ -224,6 +223,11 @@ class Run:
                     tracking.log_checkpoint(logger, self.folder.path)
             logger.finalize("success")
         say(_closing_lines(outputs, self.folder))
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise InputError(f"The seed is {seed}, but must lie between 0 and 2^32 - 1.")
 
 
 def _is_leader() -> bool:

@@ -21,6 +21,7 @@ from nodelight.methods.embedding.anedf import ANEDF
 from nodelight.methods.embedding.base import Embedding
 from nodelight.methods.embedding.danep import DANEP
 from nodelight.methods.embedding.hanep import HANEP
+from nodelight.methods.embedding.ppmi_svd import PPMISVD
 
 __all__ = [
     "AGRWNC",
@@ -49,4 +50,5 @@ __all__ = [
     "NLB2",
     "Relational",
     "WVRN",
+    "PPMISVD",
 ]

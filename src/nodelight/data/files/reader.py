@@ -98,8 +98,7 @@ class Reader:
     def node_table(self, source: Any, role: str = "nodes") -> Table:
         """The table, its header settled if its names allow."""
         known = {*roles.ID, *roles.LABEL, *(plain(name) for name in self._asked("id", "label"))}
-        table = self._read(source, lambda cells: any(plain(cell) in known for cell in cells), role)
-        return table.with_header(True) if table.has_header and table.delimiter else table
+        return self._read(source, lambda cells: any(plain(cell) in known for cell in cells), role)
 
     def nodes(self, table: Table, edges: Sequence[EdgeRows]) -> Nodes:
         if table.has_header is None:
@@ -134,9 +133,8 @@ class Reader:
             raise InputError(
                 f"{table.name} has one column, but needs two, split by commas, semicolons, tabs or blanks."
             )
-        if table.delimiter:
-            present = table.has_header or (edges_have_header(table, ids) if self.header is None else self.header)
-            table = table.with_header(present)
+        if table.has_header is None:
+            table = table.with_header(edges_have_header(table, ids) if self.header is None else self.header)
         ends = self._end_columns(table)
         if len(table) and plain(table.frame.iat[-1, 0]) in roles.TOTALS and "" in table.frame[ends].iloc[-1].tolist():
             self.notes.append(f"{table.where(len(table) - 1)}: skipped, as a total.")
@@ -275,7 +273,8 @@ class Reader:
 def class_spellings(names: list[str]) -> dict[str, str]:
     """The class names that stand for another, which comes earlier in the list, or for an unknown class ("")."""
     # Among EU and ASIA, NA is North America.
-    has_codes = any(re.fullmatch("[A-Z]{2,5}", name) for name in names if name not in roles.UNKNOWN_LABELS)
+    classes = [name for name in names if name not in roles.UNKNOWN_LABELS]
+    has_codes = bool(classes) and all(re.fullmatch("[A-Z]{2,5}", name) for name in classes)
     first: dict[str, str] = {}
     renamed = {}
     for name in names:

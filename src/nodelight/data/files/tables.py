@@ -179,6 +179,7 @@ def _read_text(path: Path, is_header: HeaderTest, encoding: str, notes: list[str
     if any(len(line) >= SAMPLE_LINE_LENGTH for line in lines):
         raise InputError(f"{path.name} has a line past the limit of {SAMPLE_LINE_LENGTH:,} characters.")
     delimiter = _choose_delimiter(lines, is_header)
+    _uncomment_header(lines, delimiter, is_header)
     rows = _split(lines, delimiter)
     if not rows:
         raise InputError(f"{path.name} has no rows.")
@@ -192,7 +193,8 @@ def _read_text(path: Path, is_header: HeaderTest, encoding: str, notes: list[str
         for _ in range(start):
             file.readline()
         frame = _parse(file, delimiter, width, start)
-    return Table(path.name, _tidy(frame, delimiter), delimiter, True if sure else None)
+    table = Table(path.name, _tidy(frame, delimiter), delimiter, has_header=None)
+    return table.with_header(True) if sure else table
 
 
 def _parse(file: Any, delimiter: str, width: int, skipped: int) -> pd.DataFrame:
@@ -223,6 +225,16 @@ def _tidy(frame: pd.DataFrame, delimiter: str) -> pd.DataFrame:
     return frame.loc[filled.any(axis=1), filled.any(axis=0)]
 
 
+def _uncomment_header(lines: list[str], delimiter: str, is_header: HeaderTest) -> None:
+    """NumPy and SNAP write the header as the last of the opening comments."""
+    first, cells = next(iter(_split(lines, delimiter).items()), (0, []))
+    if first and delimiter != BLANKS and not is_header(cells):
+        line = lines[first - 1].lstrip("#% ")
+        names = line.strip().split(delimiter)
+        if len(names) == len(cells) and is_header(names):
+            lines[first - 1] = line
+
+
 def _split(lines: list[str], delimiter: str) -> dict[int, list[str]]:
     """The cells of each row that is neither empty nor a comment, by the index of the line where it starts."""
     kept = ["" if COMMENT.match(line) or re.fullmatch(r'"?sep=."?\s*', line) else line for line in lines]
@@ -248,7 +260,10 @@ def _choose_delimiter(lines: list[str], is_header: HeaderTest) -> str:
         return known, times / len(rows) if width > 1 else 0, width
 
     best = max(DELIMITERS, key=merit)
-    if any(merit(best)[:2]):
+    known, evenness, width = merit(best)
+    if best == "|" and not known and (merit(BLANKS)[1], -merit(BLANKS)[2]) > (evenness, -width):
+        return BLANKS  # bars are common inside ids
+    if known or evenness:
         return best
     first = next(iter(_split(lines, NO_DELIMITER).values()), [])
     return NO_DELIMITER if is_header(first) and merit(BLANKS)[1] < 1 else BLANKS

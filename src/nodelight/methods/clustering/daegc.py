@@ -1,5 +1,6 @@
 """DAEGC: deep attentional embedded graph clustering (Wang et al., IJCAI 2019)."""
 
+import math, os
 from dataclasses import KW_ONLY
 from typing import Any, Literal, NamedTuple
 
@@ -61,7 +62,11 @@ class DAEGC(SelfTraining[Inputs]):
 
     @property
     def adam_settings(self) -> dict[str, Any]:
-        return super().adam_settings | ({"lr": self.cluster_lr} if self.refining else {})
+        # Pretraining decays if it goes on too long, so an epoch of batches moves as far as one whole-graph step.
+        steps = max(1, self.trainer.num_training_batches if self.trainer.num_training_batches < math.inf else 1)
+        return super().adam_settings | {
+            "lr": (self.cluster_lr if self.refining else self.lr) / steps ** float(os.environ.get("PW", 1))
+        }
 
     def build(self, sizes: Sizes) -> None:
         widths = sizes.num_features, self.hidden_channels, self.out_channels

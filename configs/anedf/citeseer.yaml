@@ -1,0 +1,10 @@
+# ANEDF on CiteSeer, with the default settings.
+model:
+  class_path: ANEDF
+  init_args:
+    num_clusters: 6
+data:
+  class_path: Citation
+  init_args:
+    name: CiteSeer
+    root: data/pyg

@@ -1,0 +1,10 @@
+# ANEDF on Cora, with the default settings.
+model:
+  class_path: ANEDF
+  init_args:
+    num_clusters: 7
+data:
+  class_path: Citation
+  init_args:
+    name: Cora
+    root: data/pyg

@@ -1,0 +1,19 @@
+# DAEGC for graphs of a million nodes or more, from whichever --data you give. Set --model.num_clusters.
+# An epoch here is ten sampled batches, so training costs the same at any size. All settings are our guesses.
+model:
+  class_path: DAEGC
+  init_args:
+    num_clusters: 20
+    hidden_channels: 128
+    out_channels: 24
+    pretrain_epochs: 4
+    update_every: 4
+data:
+  class_path: Planted
+  init_args:
+    num_nodes: 1000000
+    num_blocks: 20
+    batch_size: 4096
+trainer:
+  max_epochs: 12
+  limit_train_batches: 10

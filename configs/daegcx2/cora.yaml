@@ -1,0 +1,10 @@
+# DAEGCX2 on Cora, with the default settings.
+model:
+  class_path: DAEGCX2
+  init_args:
+    num_clusters: 7
+data:
+  class_path: Citation
+  init_args:
+    name: Cora
+    root: data/pyg

@@ -1,0 +1,11 @@
+# HANEP by clustering and t-SNE pictures, beside methods for plain graphs run through the meta-paths.
+seeds: 3
+methods:
+  HANEP:
+  DAEGC:
+  AutoCluster:
+graphs:
+  ACM: {data: HeteroFiles, data.path: data/tables/acm_hetero, model.num_clusters: 3}
+  DBLP: {data: HeteroFiles, data.path: data/tables/dblp_hetero, model.num_clusters: 4}
+metrics: [cluster/nmi, probe/acc_10]
+pictures: true

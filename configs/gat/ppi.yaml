@@ -1,0 +1,19 @@
+# GAT on PPI, with the paper's inductive settings. It has run on generated files of this layout only.
+model:
+  class_path: GAT
+  init_args:
+    num_layers: 3
+    heads: 4
+    hidden_channels: 256
+    output_heads: 6
+    skip: true
+    dropout: 0.0
+    weight_decay: 0.0
+    normalize: false
+    fanout: null
+data:
+  class_path: Benchmark
+  init_args:
+    name: PPI
+    root: data/pyg
+    batch_size: 2  # graphs

@@ -1,0 +1,9 @@
+# NBC2 on Texas with half the labels known, and the default settings.
+model:
+  class_path: NBC2
+data:
+  class_path: Benchmark
+  init_args:
+    name: Texas
+    root: data/pyg
+    known_share: 0.5

@@ -1,0 +1,84 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+from scipy.stats import ttest_rel
+
+from nodelight.cli import main
+from nodelight.experiments.study import Study
+from nodelight.experiments.tables import paired_test
+from tests.helpers import ROOT
+
+EASY = {"data": "Planted", "data.num_nodes": 80, "data.num_blocks": 2, "model.num_clusters": 2}
+STUDY = {
+    "seeds": 2,
+    "methods": {"BRWCD": None, "DAEGC_1 & $co$": {"model": "DAEGC", "trainer.max_epochs": 2}},
+    "graphs": {"easy": EASY},
+}
+
+
+def compare(**changes):
+    Path("study.yaml").write_text(yaml.safe_dump(STUDY | changes, sort_keys=False))
+    return "compare --config study.yaml --out study"
+
+
+def scores():
+    return pd.read_csv("study/results.csv").drop(columns=["time/fit_seconds", "memory/peak_mb"])
+
+
+def test_a_study_writes_tables_and_plots_and_resumes(cli):
+    cli(compare(pictures=True, keep_runs=True))
+    first = scores()
+    mean = first.query("method == 'BRWCD'")["cluster/nmi"].mean()
+    assert len(first) == 4 and f"| BRWCD | {mean:.3f} ± " in Path("study/table.md").read_text()
+    assert r"DAEGC\_1 \& \$co\$" in Path("study/table.tex").read_text()
+    assert {"cluster-nmi.png", "tsne-BRWCD-on-easy.png"} <= {path.name for path in Path("study/plots").iterdir()}
+    next(Path("study/cells").iterdir()).unlink()
+    assert "6 runs, of which 3 are done already" in cli(compare(seeds=3, keep_runs=True))
+    assert scores().query("seed < 2").equals(first)
+
+
+def test_workers_give_the_same_scores(cli):
+    cli(compare(), "--workers", 2)
+    parallel = scores()
+    Path("study").rename("parallel")
+    cli(compare())
+    assert scores().equals(parallel)
+
+
+def test_settings_vary_one_at_a_time_for_the_methods_that_have_them(cli):
+    cli(compare(seeds=1, vary={"model.rank": [2, 4], "model.hops": [1]}))
+    assert scores()["setting"].tolist() == ["model.rank=2", "model.rank=4", "model.hops=1"]
+    assert Path("study/plots/cluster-nmi-model.rank.png").exists()
+
+
+def test_a_failed_run_does_not_end_the_study():
+    assert main(compare(seeds=1, grid={"model.num_clusters": [500, 2]}).split()) == 1
+    assert scores()["error"].str.contains("only 80 nodes").tolist() == [True, False] * 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"methods": {"DAEGK": None}}, "DAEGC"),
+        ({"methods": {"GAT": {"model.head": 2}}}, "head"),
+        ({"methods": {"GAT": {"lr": 2}}}, "not a flag"),
+        ({"vary": {"model.hopz": [1]}}, "model.hopz"),
+        ({"seed": 3}, "seed"),
+    ],
+)
+def test_a_bad_study_is_refused_before_it_starts(change, message, refused):
+    assert message in refused(compare(**change))
+
+
+def test_the_test_pairs_runs_by_repeat():
+    ours, theirs = pd.Series({"0": 0.5, "1": 0.7, "2": 0.9}), pd.Series({"2": 0.88, "0": 0.49, "1": 0.67, "3": 0.1})
+    expected = ttest_rel([0.5, 0.7, 0.9], [0.49, 0.67, 0.88]).pvalue
+    assert paired_test(ours, theirs) == pytest.approx({"difference": 0.02, "p_value": expected})
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("configs/experiments/*.yaml")), ids=lambda path: path.stem)
+def test_shipped_studies_are_valid(path):
+    study = Study.read(path)
+    assert {cell.method for cell in study.cells(path.parent)} == set(study.methods)
