@@ -10,19 +10,21 @@ import re
 import sys
 from pathlib import Path
 
-PACKAGES = (
-    "fft",
-    "integrate",
-    "interpolate",
-    "linalg",
-    "ndimage",
-    "optimize",
-    "signal",
-    "sparse",
-    "spatial",
-    "special",
-    "stats",
-)
+PACKAGES = [
+    *(
+        "fft",
+        "integrate",
+        "interpolate",
+        "linalg",
+        "ndimage",
+        "optimize",
+        "signal",
+        "signal.windows",
+        "special",
+        "stats",
+    ),
+    *("cluster.hierarchy", "sparse", "sparse.csgraph", "sparse.linalg", "spatial", "spatial.distance"),
+]
 
 
 def documented_functions() -> dict[str, str]:
@@ -38,11 +40,9 @@ def documented_functions() -> dict[str, str]:
 
 
 def summary(text: str) -> str:
-    """The prose before the first section, less the signatures that compiled functions start with."""
-    prose = re.split(r"\n[^\n]+\n-{3,}", text)[0]
-    return " ".join(line.strip() for line in prose.splitlines() if not re.fullmatch(r"\w+\(.*\)", line.strip()))[
-        :600
-    ].strip()
+    """The first paragraph, after any signature that a compiled function starts with."""
+    paragraphs = (" ".join(part.split()) for part in text.split("\n\n"))
+    return next((part for part in paragraphs if not re.match(r"\w+\(.*\)$", part)), "")
 
 
 def references(text: str) -> list[str]:
@@ -59,9 +59,9 @@ def write_graph(folder: Path) -> None:
     nodes = [(name, summary(text), name.partition(".")[0]) for name, text in functions.items()]
     edges = [
         (name, target)
-        for name, text, package in ((name, functions[name], package) for name, _, package in nodes)
+        for name, text in functions.items()
         for cited in references(text)
-        for target in (cited.removeprefix("scipy."), f"{package}.{cited}")
+        for target in (cited.removeprefix("scipy."), f"{name.rpartition('.')[0]}.{cited}")
         if target in functions
     ]
     folder.mkdir(parents=True, exist_ok=True)

@@ -29,7 +29,7 @@ class Configurable:
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if inspect.get_annotations(cls) and "__init__" not in vars(cls):
-            dataclasses.dataclass(cls, eq=False, repr=False)  # type: ignore[call-overload]
+            dataclasses.dataclass(cls, eq=False, repr=False)
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)

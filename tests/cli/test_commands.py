@@ -193,7 +193,8 @@ def test_bad_checkpoints(cli, cliques, refused, monkeypatch):
 def test_a_users_own_method(cli, cliques, monkeypatch):
     monkeypatch.syspath_prepend(".")
     write(
-        mine_py="import nodelight as nl\nclass Mine(nl.DAEGC):\n    def __init__(self, groups: int = 3):\n        super().__init__(groups, out_channels=4)\n"
+        mine_py="import nodelight as nl\nclass Mine(nl.DAEGC):\n"
+        "    def __init__(self, groups: int = 3):\n        super().__init__(groups, out_channels=4)\n"
     )
     cli(f"fit --model mine.Mine --model.groups 2 {cliques} --trainer.max_epochs 2 --out run")
     cli("predict --ckpt_path run --model mine.Mine --out again")

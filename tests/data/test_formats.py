@@ -11,8 +11,8 @@ from torch_geometric.data import Data, HeteroData
 import nodelight as nl
 from tests.helpers import close, fit, predictions, write
 
-SCHEMA = "% pages\n@NodeType Page\n@attribute id KEY\n@attribute size REAL\n@attribute kind {course,staff}\n@nodedata pages.csv\n"
-SCHEMA += "@edgetype Link Page Page\n@reversible\n@edgedata links.rn\n"
+SCHEMA = "% pages\n@NodeType Page\n@attribute id KEY\n@attribute size REAL\n@attribute kind {course,staff}\n"
+SCHEMA += "@nodedata pages.csv\n@edgetype Link Page Page\n@reversible\n@edgedata links.rn\n"
 NETKIT = {
     "site_arff": SCHEMA,
     "pages_csv": "a,1,course\nb,2,staff\n\nc,?,course\nd,4,?\n",

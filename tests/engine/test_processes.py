@@ -17,7 +17,8 @@ import nodelight as nl
 from tests.engine import ranks
 from tests.helpers import ROOT, fit, metrics, predictions, wandb_history
 
-DAEGC = "fit --model DAEGC --model.num_clusters 2 --model.pretrain_epochs 2 --model.tolerance 0 --trainer.accelerator cpu --report false"
+DAEGC = "fit --model DAEGC --model.num_clusters 2 --model.pretrain_epochs 2"
+DAEGC += " --model.tolerance 0 --trainer.accelerator cpu --report false"
 
 
 def start(*args, **env):

@@ -31,6 +31,12 @@ def test_products_have_the_right_gradients():
     assert torch.autograd.gradcheck(lambda a, b: matrix.sampled_product(a, b).values, (left, right))
 
 
+def test_the_kernel_for_large_operands_agrees(monkeypatch):
+    monkeypatch.setattr(csr, "CACHED_ENTRIES", 0)
+    graph, x = random_graph(0), torch.rand(12, 3)
+    close(graph @ x, graph.to_dense() @ x)
+
+
 def test_sparse_products_are_the_same_in_small_blocks(monkeypatch):
     monkeypatch.setattr(csr, "BLOCK_ENTRIES", 16)
     left, right = random_sparse(1, 9, 30), random_sparse(2, 30, 8)

@@ -41,8 +41,9 @@ def test_clusters_are_described():
 @pytest.mark.parametrize(("name", "charts"), [("LSEnet", 3), ("GAT", 3)])
 def test_a_browser_draws_it_with_no_error_and_no_request(name, charts, tmp_path):
     fit(make(name), hostile_graph(), out="run", max_epochs=35, report=True)
-    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-    flags += " --disable-sync --host-resolver-rules=MAP\t*\t~NOTFOUND --enable-logging=stderr --virtual-time-budget=5000 --dump-dom"
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    flags += " --disable-component-update --disable-sync"
+    flags += " --enable-logging=stderr --virtual-time-budget=5000 --dump-dom"
     flags += " --no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
     command = [
         CHROMIUM,

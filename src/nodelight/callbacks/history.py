@@ -26,7 +26,7 @@ class History(Callback):
     def on_train_start(self, trainer: Trainer, method: Any) -> None:
         self.began = time.perf_counter() - (method.history[-1]["seconds"] if method.history else 0)
 
-    def on_train_batch_end(self, trainer: Trainer, method: Any, *_: Any) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, trainer: Trainer, method: Any, *_: Any) -> None:
         self.steps.append(method.terms)
 
     def on_validation_end(self, trainer: Trainer, method: Any) -> None:

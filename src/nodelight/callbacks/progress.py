@@ -22,7 +22,7 @@ class PhaseBar(ProgressBar):
     def disable(self) -> None:
         self.enabled = False
 
-    def on_train_batch_end(self, trainer: Trainer, method: Any, *_: Any) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, trainer: Trainer, method: Any, *_: Any) -> None:
         if self.bar is None:
             self.bar = tqdm(
                 desc=method.phase,

@@ -28,6 +28,8 @@ def main(args: list[str] | None = None) -> int:
         lines = [f"  {name:<10}{purpose}" for name, (_, purpose) in COMMANDS.items()]
         print("usage: nodelight COMMAND [options]\n", *lines, "\nnodelight COMMAND --help lists its options.", sep="\n")
         return 0
+    # With huge pages, torch spends less of each step on page faults. It reads this once, as it starts.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     try:
         if command not in COMMANDS:
             raise unknown("command", command, COMMANDS)

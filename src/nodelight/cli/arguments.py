@@ -68,7 +68,7 @@ def _flattened(config: Any) -> dict[str, str]:
     given = {key: config[key] for key in ("model", "data", "ckpt_path") if isinstance(config.get(key), str)}
     for key in ("model", "data"):
         if isinstance(spec := config.get(key), dict):
-            settings = spec.get("init_args") if isinstance(spec.get("init_args"), dict) else spec
+            settings = spec["init_args"] if isinstance(spec.get("init_args"), dict) else spec
             given |= {f"{key}.{name}": str(value) for name, value in settings.items() if value is not None}
             given |= {key: str(spec["class_path"])} if "class_path" in spec else {}
     return given

@@ -107,7 +107,7 @@ def _look_up(name: str, catalogue: Catalogue) -> str:
 
 
 def _load(root: str, entry: tuple[str, ...], **options: str) -> Any:
-    """Load from the raw files. PyG's cache goes to a temporary folder: it cannot go stale, and root may be read-only."""
+    """Load from the raw files. PyG's cache is temporary, so it cannot go stale, and root may be read-only."""
     from torch_geometric import datasets
 
     kind, *arguments = entry

@@ -33,7 +33,7 @@ def summarize(dataset: Dataset, brief: bool = False) -> list[str]:
 def advice(measures: dict[str, float], has_features: bool) -> str:
     """Which methods suit a graph with this homophily."""
     if measures.get("adjusted", 0) >= 0.3:
-        return f"Linked nodes tend to be alike: clustering methods, {'GAT and ' if has_features else ''}WVRN suit this graph."
+        return f"Linked nodes tend to be alike: clustering and {'GAT' if has_features else 'WVRN'} suit this graph."
     if measures.get("informativeness", 0) >= 0.05:
         return (
             "Linked nodes often differ, but in a regular way: try AutoClassify, NLB2 or NBC2 rather than GAT or WVRN."
@@ -66,9 +66,8 @@ def _classes(dataset: Dataset, y: torch.Tensor, brief: bool) -> list[str]:
     graph, names = dataset.graph, dataset.class_names
     sizes = y[y >= 0].bincount(minlength=len(names)) if y.dim() == 1 else y.sum(0).long()
     unknown = f"; {int((y < 0).sum()):,} unknown" if (y < 0).any() else ""
-    lines = [
-        f"Class sizes: {listing((f'{name} {size:,}' for name, size in zip(names, sizes.tolist())), 8 if brief else 60)}{unknown}."
-    ]
+    shown = listing((f"{name} {size:,}" for name, size in zip(names, sizes.tolist())), 8 if brief else 60)
+    lines = [f"Class sizes: {shown}{unknown}."]
     if brief:
         return lines
     lines.append(describe_split(dataset))

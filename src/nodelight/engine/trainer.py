@@ -47,8 +47,9 @@ def make_trainer(options: dict[str, Any], callbacks: list[Callback]) -> Trainer:
     plugins = as_list(options.get("plugins"))
     if not any(isinstance(plugin, CheckpointIO) for plugin in plugins):
         plugins.append(WholeFileIO())
+    options |= {"callbacks": callbacks, "plugins": plugins, "enable_autolog_hparams": False}
     try:
-        return Trainer(**options | {"callbacks": callbacks, "plugins": plugins, "enable_autolog_hparams": False})
+        return Trainer(**options)
     except (MisconfigurationException, TypeError, ValueError) as error:
         raise InputError(f"Trainer settings: {error}") from None
 

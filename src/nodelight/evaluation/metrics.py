@@ -138,12 +138,12 @@ class PartitionMetric(Metric):
 
 class Modularity(PartitionMetric):
     higher_is_better = True
-    measure = partition.modularity
+    measure = staticmethod(partition.modularity)
 
 
 class Conductance(PartitionMetric):
     higher_is_better = False
-    measure = partition.conductance
+    measure = staticmethod(partition.conductance)
 
 
 class Entropy(PartitionMetric):

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -16,15 +17,15 @@ from nodelight.experiments.tables import chosen
 from nodelight.runs.folder import whole
 
 MOST_DRAWN, PANELS_IN_A_ROW = 5_000, 4
-PLAIN_TEXT = {"text.parse_math": False}
+PLAIN_TEXT: Any = {"text.parse_math": False}
 
 
 @matplotlib.rc_context(PLAIN_TEXT)
 def draw_scores(folder: Path, study: Study, results: pd.DataFrame) -> None:
     """For each metric, a panel a graph: curves along each varied setting, or the methods side by side."""
     for metric in chosen(study, results.columns):
-        for flag in [*study.grid, *study.vary] or [None]:
-            scored = results.dropna(subset=[metric] if flag is None else [metric, flag])
+        for flag in [*study.grid, *study.vary] or [""]:
+            scored = results.dropna(subset=[metric, flag] if flag else [metric])
             graphs = list(scored.groupby("graph", sort=False))
             if not graphs:
                 continue
@@ -33,12 +34,13 @@ def draw_scores(folder: Path, study: Study, results: pd.DataFrame) -> None:
             for index, (graph, runs) in enumerate(graphs, 1):
                 axes = figure.add_subplot(rows, columns, index, title=str(graph))
                 axes.grid(alpha=0.3)
-                _draw_methods(axes, runs, metric) if flag is None else _draw_curves(
-                    axes, runs, metric, flag, list(study.methods)
-                )
-            if flag is not None:
+                if flag:
+                    _draw_curves(axes, runs, metric, flag, list(study.methods))
+                else:
+                    _draw_methods(axes, runs, metric)
+            if flag:
                 figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-            _save(figure, folder, f"{metric} {flag or ''}")
+            _save(figure, folder, f"{metric} {flag}")
 
 
 @matplotlib.rc_context(PLAIN_TEXT)
@@ -51,7 +53,9 @@ def draw_embedding(folder: Path, cell: Cell, embeddings: np.ndarray, dataset: Da
     title = f"{cell.method} on {cell.graph} {cell.setting}"
     figure = Figure((6, 6), layout="constrained")
     axes = figure.add_subplot(title=title, xticks=[], yticks=[])
-    axes.scatter(*place.T, s=6, c=["lightgrey" if index < 0 else f"C{index}" for index in classes], linewidths=0)
+    axes.scatter(
+        place[:, 0], place[:, 1], s=6, c=["lightgrey" if index < 0 else f"C{index}" for index in classes], linewidths=0
+    )
     _save(figure, folder, f"tsne {title}")
 
 

@@ -45,9 +45,7 @@ def compare(
         told = outcome.get("error") or ", ".join(
             f"{name} {outcome[name]:.3f}" for name in tables.chosen(study, outcome)
         )
-        say(
-            f"[{len(outcomes)}/{len(distinct)}] {cell.method} on {cell.graph} {cell.setting} (run {cell.repeat}): {told}"
-        )
+        say(f"[{len(outcomes)}/{len(distinct)}] {cell.method} on {cell.graph} {cell.setting} #{cell.repeat}: {told}")
     results = tables.results_table(cells, outcomes)
     say(tables.write_tables(folder, study, results))
     plots.draw_scores(folder.path / "plots", study, results)

@@ -25,7 +25,7 @@ SECTIONS = ("model", "data", "trainer")
 
 @dataclass(frozen=True)
 class Cell:
-    """One run. ``varied`` names the settings that the study varies, and ``repeat`` pairs it with other methods' runs."""
+    """One run. ``varied`` is what the study varies, and ``repeat`` pairs it with other methods' runs."""
 
     method: str
     graph: str

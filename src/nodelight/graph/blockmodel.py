@@ -63,7 +63,7 @@ class Observed(NamedTuple):
     def refine(
         self, clusters: Tensor, count: int, loyalty: float, frozen: BlockModel | None = None
     ) -> tuple[Tensor, BlockModel]:
-        """Memberships after damped mean-field sweeps. ``loyalty`` is the log-odds in favour of a node's first cluster."""
+        """Memberships after damped mean-field sweeps. ``loyalty`` is the log-odds for a node's first cluster."""
         shares = F.one_hot(clusters, count).float()
         for _ in range(SWEEPS):
             linked = self.adj @ shares

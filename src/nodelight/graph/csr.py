@@ -14,12 +14,14 @@ from typing import Any
 
 import scipy.sparse
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 warnings.filterwarnings("ignore", message="Sparse (CSR tensor support is in beta|invariant checks)")
 
 BLOCK_ENTRIES = 2**22
 """How many numbers a blocked computation holds at a time."""
+CACHED_ENTRIES = 2**21
 
 
 def offsets(counts: Tensor) -> Tensor:
@@ -302,7 +304,15 @@ class Csr:
 
 def _multiply(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:
     with torch.autocast(dense.device.type, enabled=False):
-        return pattern.tensor(values) @ dense.contiguous()
+        if dense.is_cpu and dense.dtype == torch.float32 and dense.numel() > CACHED_ENTRIES:
+            # This kernel prefetches its rows, which is several times faster once they no longer fit in the cache.
+            table, weights = dense.detach().contiguous(), values.detach().contiguous()
+            return F.embedding_bag(
+                pattern.col, table, pattern.rowptr, mode="sum", per_sample_weights=weights, include_last_offset=True
+            )
+        # A plain product would zero one buffer and copy it into another, which costs as much as multiplying.
+        out = dense.new_empty(pattern.num_rows, dense.shape[1])
+        return torch.addmm(out, pattern.tensor(values), dense.contiguous(), beta=0, out=out)
 
 
 def _multiply_transposed(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:

@@ -99,7 +99,7 @@ def dominant_subspace(apply: Callable[[Tensor], Tensor], start: Tensor, iteratio
 
 
 def truncated_svd(x: Features, rank: int, seed: int = 0, iterations: int = 5) -> tuple[Tensor, Tensor, Tensor]:
-    """Randomised SVD, as ``U * S`` (``[N, rank]``), ``S`` and ``V`` (``[F, rank]``). ``rank`` is capped by the shape."""
+    """Randomised SVD, as ``U * S`` (``[N, rank]``), ``S`` and ``V`` (``[F, rank]``). The shape caps ``rank``."""
     rank = min(rank, *x.shape)
     transposed = x.T
     start = gaussian(x.shape[1], min(rank + 10, x.shape[1]), seed, x.device).to(entries(x).dtype)

@@ -26,6 +26,6 @@ def layout(x: Features, seed: int = 0) -> Tensor:
         others = torch.randint(len(place), (len(place), REPELLED), generator=draws, device="cpu").to(place.device)
         away = place[:, None] - place[others]
         squared = away.abs().square()
-        push = (4 * away / ((1 + squared) * (0.1 + squared))).sum(1)
+        push = (10 * away / ((1 + squared) * (0.1 + squared))).sum(1)
         place = place + 0.5 * (1 - step / STEPS) * push.index_add_(0, near.row, pull).index_add_(0, near.col, -pull)
     return torch.view_as_real(place)

@@ -72,7 +72,7 @@ class MetaPath:
         walks.diagonal(rows.start).zero_()
         similarity = walks * scale[rows, None] * scale
         # Behind a hub thousands tie; without jitter they would all choose the same few.
-        jitter = 1 + 1e-4 * gaussian(*similarity.shape, seed=rows.start, device=self.device)
+        jitter = 1 + 1e-4 * gaussian(len(similarity), len(self), rows.start, self.device)
         best = (similarity * jitter).topk(min(keep, len(self))).indices
         return Csr.from_dense(torch.zeros_like(similarity).scatter_(1, best, similarity.gather(1, best)))
 

@@ -1,7 +1,7 @@
 """Nearest neighbours by cosine: exact in blocks, or through an inverted-file index on large graphs."""
 
 import math
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 
@@ -26,7 +26,10 @@ def exact_search(form: Form, x: Features) -> bool:
 
 
 def nearest_neighbours(x: Features, count: int, form: Form = "auto", seed: int = 0) -> Csr:
-    """For each row, its cosine with the ``count`` most similar other rows, where positive. Ties go to the lower index."""
+    """For each row, its cosine with the ``count`` most similar other rows, where positive.
+
+    Ties go to the lower index.
+    """
     x, count = unit_rows(x), min(count, len(x) - 1)
     if count < 1:
         return Csr.from_dense(torch.zeros(len(x), len(x), device=x.device))
@@ -61,7 +64,7 @@ def _indexed(x: Features, count: int, seed: int) -> Csr:
     narrow = unit_rows(truncated_svd(x, INDEX_WIDTH, seed, iterations=2)[0]) if reduced else dense(x)
     vectors = narrow.float().cpu().contiguous().numpy()
     cells = max(1, min(int(2 * math.sqrt(len(x))), len(x) // 40))
-    index = faiss.index_factory(vectors.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
+    index: Any = faiss.index_factory(vectors.shape[1], f"IVF{cells},Flat", faiss.METRIC_INNER_PRODUCT)
     index.cp.min_points_per_centroid, index.nprobe = 1, PROBED_LISTS
     index.train(vectors[sample_rows(len(x), 40 * cells, seed, torch.device("cpu")).numpy()])
     index.add(vectors)

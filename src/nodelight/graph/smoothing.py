@@ -59,7 +59,7 @@ def reduction(x: Features, rank: int, seed: int) -> Tensor:
 
 
 def hop_sum(x: Tensor, adj: Csr, hops: int) -> Tensor:
-    """x + T x + ... + T^hops x, for the random walk T with self-loops. What the edges do not bear out fades by itself."""
+    """x + T x + ... + T^hops x, for the random walk T with self-loops. What the edges do not bear out fades."""
     walk, total = with_self_loops(adj).row_normalized(), x.clone()
     for _ in range(hops):
         x = walk @ x

@@ -50,7 +50,7 @@ def exact_profiles(graph: Walkable, steps: int, alpha: float, use_ppmi: bool) ->
 
 @shared
 def regional_profiles(graph: Walkable, steps: int, alpha: float, use_ppmi: bool, count: int, seed: int) -> Features:
-    """The same in linear time, ``[N, count]``: visits are counted to regions of the graph instead of to single nodes."""
+    """The same in linear time, ``[N, count]``: visits are counted to regions instead of to single nodes."""
     region = regions(graph, steps, alpha, count, seed)
     profiles = torch.empty(len(graph), count, device=graph.device)
     for columns in progress(torch.arange(count, device=graph.device).split(COLUMN_BLOCK), "surfing"):

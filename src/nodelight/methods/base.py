@@ -301,7 +301,7 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
     def validation_step(self, batch: Batch, batch_idx: int = 0) -> None:
         self.predict_step(batch)
 
-    @LightningModule.trainer.setter  # type: ignore[attr-defined, untyped-decorator]
+    @LightningModule.trainer.setter  # type: ignore[attr-defined]
     def trainer(self, trainer: Trainer | None) -> None:
         # This is the last moment before Lightning turns an unset max_epochs into 1000.
         LightningModule.trainer.fset(self, trainer)  # type: ignore[attr-defined]
@@ -329,4 +329,4 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
         if self.origin != saved["origin"]:
             self._build(Sizes(**saved["sizes"]), saved["origin"])
             if self._trainer is not None:
-                self.attach(self.trainer.datamodule, training=self.trainer.state.fn == "fit")  # type: ignore[attr-defined]
+                self.attach(self.trainer.datamodule, training=self.trainer.state.fn == "fit")

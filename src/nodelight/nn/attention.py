@@ -104,7 +104,7 @@ class ProximityAttention(nn.Module):
             part = alpha.with_values(alpha.values * share) @ messages
             out = part if out is None else out + part
         assert out is not None
-        return F.elu(self.project(out) if mix_first else out)
+        return F.elu(self.project(out) if mix_first else out, inplace=True)
 
 
 def _glorot(shape: tuple[int, ...], fans: int, gain: float = 1.0) -> nn.Parameter:

@@ -27,7 +27,7 @@ class AutoEncoder(nn.Module):
 
 
 def directions(codes: Tensor, reference: Tensor | None = None) -> Tensor:
-    """Codes less the mean of ``reference``, at unit length. Uncentred, one shared offset would satisfy any pair loss."""
+    """Codes less the mean of ``reference``, at unit length. Uncentred, a shared offset satisfies any pair loss."""
     return F.normalize(codes - (codes if reference is None else reference).mean(0))
 
 

@@ -1,6 +1,7 @@
 """The losses of attention clustering."""
 
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -55,7 +56,7 @@ class _MeanFourthPower(torch.autograd.Function):
     """
 
     @staticmethod
-    def forward(ctx: torch.autograd.function.BackwardCFunction, z: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(ctx: Any, z: Tensor) -> Tensor:
         first, second, weight = _pairs(z.shape[1], z.device)
         moments = z.new_zeros(len(first), len(first))
         for rows in blocks(len(z), 4 * len(first)):
@@ -67,8 +68,8 @@ class _MeanFourthPower(torch.autograd.Function):
         return (weighted * moments).sum()
 
     @staticmethod
-    def backward(ctx: torch.autograd.function.BackwardCFunction, grad: Tensor) -> Tensor:  # type: ignore[override]
-        z, weighted = ctx.saved_tensors  # type: ignore[attr-defined]
+    def backward(ctx: Any, grad: Tensor) -> Tensor:
+        z, weighted = ctx.saved_tensors
         first, second, _ = _pairs(z.shape[1], z.device)
         parts = []
         for rows in blocks(len(z), 4 * len(first)):

@@ -27,7 +27,7 @@ class Stack(nn.ModuleList):
         nodes: Tensor | None = None,
         device: torch.device | None = None,
     ) -> Tensor:
-        """The output for ``nodes`` (all, if None), with every neighbour. One batch at a time is on the layers' device."""
+        """The output for ``nodes`` (all, if None), with every neighbour. One batch at a time is on the device."""
         field = receptive_field(x, graphs, nodes, len(self))
         if batch_size is None:
             return self(field)

@@ -50,7 +50,8 @@ def saved_class(spec: dict[str, Any], base: type[Kind]) -> type[Kind]:
     if kind is None:
         flag = "--model" if base is Method else "--data"
         raise InputError(
-            f"The checkpoint names {spec['class_path']}, which is not imported, and a checkpoint never causes an import. "
+            f"The checkpoint names {spec['class_path']}, which is not imported, "
+            "and a checkpoint never causes an import. "
             f"If you trust it, pass {flag} {spec['class_path']}, or import it first."
         )
     hints = {

@@ -49,7 +49,7 @@ def tree_document(tree: Tree, ids: pd.Index) -> dict[str, Any]:
         for node, module in enumerate(modules.tolist()):
             if not entries[module]["size"]:
                 parents[node]["children"].append(entries[module])
-            entries[module]["size"] += 1  # type: ignore[operator]
+            entries[module]["size"] += 1
             parents[node] = entries[module]
     for parent, name, position in zip(parents, ids.tolist(), tree.leaf_positions.double().round(decimals=5).tolist()):
         parent["children"].append({"id": name, "position": position})

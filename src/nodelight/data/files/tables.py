@@ -274,25 +274,19 @@ def _first_row(rows: dict[int, list[str]], is_header: HeaderTest, name: str) -> 
     filled = {line: sum(map(bool, cells)) for line, cells in rows.items()}
     usual = Counter(filled.values()).most_common(1)[0][0]
     top = list(rows)[:PREAMBLE_ROWS]
-    for place, line in enumerate(top):
-        set_apart = place + 1 < len(top) and top[place + 1] > line + 1 and filled[line] != usual
-        if (
-            not is_header(rows[line])
-            or (filled[line] == 1 < usual and rows[line][0])
-            or set_apart
-            and any(is_header(rows[later]) for later in top[place + 1 :])
-        ):
-            continue
-        adjacent = [above for step, above in enumerate(reversed(top[:place]), 1) if above == line - step]
-        full = [above for above in adjacent if filled[above] == filled[line] and not rows[above][0].endswith(":")]
-        if not full:
-            return line, True
-        if len(full) == 1 and filled[line] == len(rows[line]) and all(is_header([cell]) for cell in rows[line][:1]):
-            raise InputError(f"{name}, line {line + 1} looks like the header, but a row stands above it. Remove one.")
-        break
 
     def is_title(line: int) -> bool:
         comment = rows[line][0].startswith(("#", "%")) and filled[line] != usual
         return comment or (filled[line] == 1 < usual and bool(rows[line][0]))
 
+    headers = [line for line in top if is_header(rows[line]) and not (filled[line] == 1 and is_title(line))]
+    if headers:
+        # Details of an export may hold a header's words too, but an empty line parts them from the table.
+        line = next((line for line in headers if line + 1 in rows or filled[line] == usual), headers[-1])
+        touching = itertools.takewhile(rows.__contains__, range(line - 1, -1, -1))
+        full = [above for above in touching if filled[above] >= filled[line] and not rows[above][0].endswith(":")]
+        if not full:
+            return line, True
+        if len(full) == 1 and filled[line] == len(rows[line]) and is_header(rows[line][:1]):
+            raise InputError(f"{name}, line {line + 1} looks like the header, but a row stands above it. Remove one.")
     return next((line for line in top if not is_title(line)), top[0]), False

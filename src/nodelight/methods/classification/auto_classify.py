@@ -32,7 +32,7 @@ class Inputs(NamedTuple):
 
 
 class AutoClassify(Classification[Inputs]):
-    """Four networks: one ignores neighbours, one averages them, one keeps them apart, and a deep one reads their labels.
+    """Four networks, which ignore neighbours, average them, keep them apart, and read their labels in depth.
 
     Each keeps its own best epoch. Each answer, as it is and smoothed along the edges, then gets a weight by
     validation likelihood, which also calibrates the probabilities.

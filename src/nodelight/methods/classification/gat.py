@@ -107,9 +107,9 @@ class GAT(Classification[Inputs]):
             self.trainer.callback_metrics.update({k: torch.tensor(v, device="cpu") for k, v in self.validation.items()})
 
     def infer(self) -> Prediction:
-        x, loops = self.inputs[:2]
-        hidden = self.network[:-1].layerwise(x, (loops,), self.batch_size) if self.num_layers > 1 else x
-        logits = self.network[-1:].layerwise(hidden, (loops,), self.batch_size)
+        (x, loops), (*layers, last) = self.inputs[:2], self.network
+        hidden = Stack(layers).layerwise(x, (loops,), self.batch_size) if self.num_layers > 1 else x
+        logits = Stack([last]).layerwise(hidden, (loops,), self.batch_size)
         probabilities = self._probabilities(logits)
         return Prediction(
             probabilities=probabilities,
@@ -127,7 +127,9 @@ class GAT(Classification[Inputs]):
     def _attended(self, hidden: Features, loops: Csr, nodes: Tensor) -> dict[int, list[tuple[int, float]]]:
         """For each of these nodes, the neighbours that the last layer weighs most, and their weights over its heads."""
         sources, (block,) = renumbered(nodes, [loops[nodes]])
-        alpha = self.network[-1].attend(self.on_device(hidden[sources]), self.on_device(block))[1]
+        last = self.network[-1]
+        assert isinstance(last, GATLayer)
+        alpha = last.attend(self.on_device(hidden[sources]), self.on_device(block))[1]
         weights = alpha.values.view(self.output_heads, -1).mean(0).to(block.device)
         top = block.with_values(weights).without_diagonal().strongest(ATTENDED)
         attended = defaultdict(list)

@@ -1,4 +1,4 @@
-"""AGRWNC: BRWCD with attention and self-optimising clusters. Known from a thesis abstract alone; this is our reading."""
+"""AGRWNC: BRWCD with attention and self-optimising clusters. This is our reading of a thesis abstract."""
 
 from dataclasses import KW_ONLY
 

@@ -129,16 +129,14 @@ class AutoCluster(Clustering[Prediction]):
             z = Directions(*recipe["directions"])(hop_sum(narrow, graph.adj, recipe["depth"]))
             first = nearest_center(z, recipe["centers"])[0]
         else:
-            self.note(
-                "Warning: these clusters came from the training graph's edges, so they say little of another graph."
-            )
+            self.note("Warning: these clusters came from the training graph's edges, and say little of another.")
             z, first = narrow, (observed.x @ model.weight + model.bias).argmax(1)
         confidence, clusters = observed.refine(first, len(model.bias), recipe["loyalty"], model)[0].max(1)
         return Prediction(clusters, confidence=confidence, embedding=z)
 
 
 class Search:
-    """The candidates for one graph. The count is chosen on the first of them, and holds while they are compared."""
+    """The candidates for one graph. The count is chosen on the first, and holds while they are compared."""
 
     def __init__(self, adj: Csr, x: Features | None, count: int | None, seed: int) -> None:
         self.adj, self.x, self.count, self.seed = adj, x, count or 0, seed
@@ -238,10 +236,8 @@ def _explanation(details: dict[str, Any], has_attributes: bool) -> list[str]:
             f"It chose {details['count']} clusters; the runner-up counts are {listing(details['runner_up_counts'])}."
         )
     lines.append(
-        f"Refinement moved {details['moved_by_refinement']:.1%} of the nodes. Mean stability: {details['stability']:.2f}."
+        f"Refinement moved {details['moved_by_refinement']:.1%} of the nodes. Stability: {details['stability']:.2f}."
     )
     if not details["has_structure"]:
-        lines.append(
-            "Warning: no structure found. A shuffled copy of this graph clusters about as well, so these clusters are arbitrary."
-        )
+        lines.append("Warning: no structure found. A shuffled copy of this graph clusters about as well.")
     return lines

@@ -7,7 +7,10 @@ from torch import Tensor
 from nodelight.errors import InputError, listing
 from nodelight.evaluation.prediction import Prediction
 from nodelight.graph.attributed import Graph
+from nodelight.graph.csr import Csr
+from nodelight.graph.features import Features
 from nodelight.graph.kmeans import kmeans
+from nodelight.graph.neighbours import Form, exact_search, similarity_graph
 from nodelight.graph.partition import posterior
 from nodelight.methods.base import Inputs, Method
 from nodelight.settings import Count
@@ -31,6 +34,11 @@ class Clustering(Method[Inputs]):
         if self.num_clusters is None or embedding is None:
             return Prediction(embedding=embedding)
         return Prediction(kmeans(embedding, self.num_clusters, seed=self.seed)[0], embedding=embedding)
+
+    def similar_nodes(self, x: Features, count: int, form: Form) -> Csr:
+        """``similarity_graph``, with a note of how it was searched."""
+        self.note(f"Similar nodes are found by {'exact' if exact_search(form, x) else 'approximate'} search.")
+        return similarity_graph(x, count, form, self.seed)
 
     def check(self, graph: Graph) -> None:
         if (self.num_clusters or 0) > graph.num_nodes:

@@ -1,6 +1,7 @@
 """DAEGC: deep attentional embedded graph clustering (Wang et al., IJCAI 2019)."""
 
-import math, os
+import math
+import os
 from dataclasses import KW_ONLY
 from typing import Any, Literal, NamedTuple
 

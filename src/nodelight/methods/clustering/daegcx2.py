@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import unit_rows
-from nodelight.graph.neighbours import Form, exact_search, similarity_graph
+from nodelight.graph.neighbours import Form
 from nodelight.graph.products import row_dots
 from nodelight.graph.proximity import proximity_on_edges
 from nodelight.methods.clustering.daegc import DAEGC, Inputs
@@ -25,7 +25,7 @@ class DAEGCX2(DAEGC):
 
     _: KW_ONLY
     similarity_weight: Weight = 1.0
-    network_share: Share = 0.2
+    network_share: Share = 0.05
     neighbours: Count = 10
     form: Form = "auto"
 
@@ -41,6 +41,5 @@ class DAEGCX2(DAEGC):
             near = near.with_values(near.values + self.similarity_weight * cosines)
         if not self.network_share:
             return Inputs(x, (near,), target)
-        self.note(f"Similar nodes are found by {'exact' if exact_search(self.form, x) else 'approximate'} search.")
-        network = similarity_graph(x, self.neighbours, self.form, self.seed).with_diagonal()
+        network = self.similar_nodes(x, self.neighbours, self.form).with_diagonal()
         return Inputs(x, (near, proximity_on_edges(network.row_normalized(), self.hops)), target)

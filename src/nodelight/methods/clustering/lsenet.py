@@ -16,7 +16,7 @@ from nodelight.graph.entropy import differentiable_entropy, nested, structural_e
 from nodelight.graph.features import principal_axes
 from nodelight.graph.greedy import merge_down, split_up
 from nodelight.graph.kmeans import cluster_means, kmeans, nearest_center
-from nodelight.graph.neighbours import Form, exact_search, similarity_graph
+from nodelight.graph.neighbours import Form
 from nodelight.graph.partition import renumber
 from nodelight.graph.sampling import draw_neighbour, receptive_field
 from nodelight.graph.smoothing import smoothed_features, smoother
@@ -111,8 +111,7 @@ class LSEnet(Clustering[Inputs]):
             )
         x, loops, objective = self.state["features"], smoother(graph.adj), graph.adj.symmetric_normalized()
         if self.augment_weight:
-            self.note(f"Similar nodes are found by {'exact' if exact_search(self.form, x) else 'approximate'} search.")
-            near = similarity_graph(x, self.neighbours, self.form, self.seed).symmetric_normalized()
+            near = self.similar_nodes(x, self.neighbours, self.form).symmetric_normalized()
             objective = objective.merged(near.with_values(self.augment_weight * near.values))
         return Inputs(x, loops, objective, graph.adj, kmeans(x, self._widths(self.sizes)[0], seed=self.seed)[0])
 
@@ -184,7 +183,7 @@ def _complete(weights: Tensor) -> Csr:
 
 
 def _edge_sample(graph: Csr, nodes: Tensor) -> tuple[Tensor, Csr]:
-    """One drawn edge for each node, carrying its whole degree: a small graph with the same expected cuts and volumes."""
+    """One drawn edge for each node, carrying its whole degree: a small graph of the same expected cuts."""
     members, ends = torch.stack([nodes, draw_neighbour(graph, nodes)]).unique(return_inverse=True)
     weights = graph[nodes].row_sums().repeat(2)
     return members, Csr.from_entries(ends.flatten(), ends.flip(0).flatten(), weights, (len(members), len(members)))

@@ -96,4 +96,4 @@ class SelfTraining(Clustering[Inputs]):
 
     def _place_centers(self, z: Tensor) -> None:
         centers = kmeans(z, self.num_clusters, RESTARTS, self.seed)[1].cpu() if self.trainer.is_global_zero else None
-        self.centers.copy_(self.trainer.strategy.broadcast(centers))  # type: ignore[arg-type]
+        self.centers.copy_(self.trainer.strategy.broadcast(centers))

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from nodelight.graph.attributed import Graph
 from nodelight.graph.csr import Csr
 from nodelight.graph.features import Features, density, scale_rows, side_by_side, unit_rows
-from nodelight.graph.neighbours import Form, exact_search, is_exact, similarity_graph
+from nodelight.graph.neighbours import Form, is_exact
 from nodelight.graph.sampling import draw_neighbour
 from nodelight.graph.surfing import Walkable, exact_profiles, regional_profiles
 from nodelight.methods.base import Losses, Sizes
@@ -91,10 +91,6 @@ class Embedding(Clustering[list[View]]):
             return unit_rows(exact_profiles(graph, self.steps, self.continuation, use_ppmi))
         return unit_rows(regional_profiles(graph, self.steps, self.continuation, use_ppmi, self.regions, self.seed))
 
-    def attribute_graph(self, x: Features, neighbours: int) -> Csr:
-        self.note(f"Similar nodes are found by {'exact' if exact_search(self.form, x) else 'approximate'} search.")
-        return similarity_graph(x, neighbours, self.form, self.seed)
-
     def build(self, sizes: Sizes) -> None:
         self.coders = nn.ModuleList(
             AutoEncoder(width, self.hidden_channels, self.out_channels) for width in self.widths(sizes)
@@ -128,6 +124,7 @@ class Embedding(Clustering[list[View]]):
 
     def _rows(self, view: View, nodes: Tensor) -> Features:
         """Sparse rows are faster on a CPU. On a GPU, cutting them out would mean waiting to learn their length."""
+        rows: Features
         if not nodes.is_cuda and all(isinstance(part, Csr) and density(part) < SPARSE_BELOW for part in view.parts):
             rows = side_by_side([part[nodes] for part in view.parts])
         else:

@@ -1,4 +1,4 @@
-"""DANEP: deep attributed network embedding by PPMI (Dong et al., 2021). Known from its abstract; this is our reading."""
+"""DANEP: deep attributed network embedding by PPMI (Dong et al., 2021). This is our reading of its abstract."""
 
 from dataclasses import KW_ONLY
 from typing import Literal
@@ -31,5 +31,5 @@ class DANEP(Embedding):
     def prepare(self, graph: Graph) -> list[View]:
         graphs = [] if self.graphs == "attributes" else [graph.adj]
         if self.graphs != "topology":
-            graphs.append(self.attribute_graph(tfidf(graph.features), self.neighbours))
+            graphs.append(self.similar_nodes(tfidf(graph.features), self.neighbours, self.form))
         return [View([self.profiles(each, self.ppmi) for each in graphs], graphs)]

@@ -46,7 +46,7 @@ class HANEP(Embedding):
         elif self.attributes:
             if "guide" not in self.state:
                 self.state["guide"] = smoothed_features(graph.x, graph.adj, self.smoothing_hops, GUIDE_WIDTH, self.seed)
-            similar = self.attribute_graph(self.state["guide"], self.neighbours)
+            similar = self.similar_nodes(self.state["guide"], self.neighbours, self.form)
             views.append(View([self.profiles(similar, self.ppmi)], [similar]))
         return views
 

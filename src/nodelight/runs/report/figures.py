@@ -31,7 +31,8 @@ def node_map(places: dict[str, np.ndarray], ids: pd.Series, groups: pd.Series, c
     for column, place in enumerate(places.values(), 1):
         for trace in _points(place, ids, groups, colour):
             figure.add_trace(trace.update(showlegend=column == 1), row=1, col=column)
-    return _styled(figure, 520).update_xaxes(visible=False).update_yaxes(visible=False)
+    frame = {"showticklabels": False, "showgrid": False, "zeroline": False, "linecolor": "#e4e7ee", "mirror": True}
+    return _styled(figure, 520).update_xaxes(frame).update_yaxes(frame)
 
 
 def disc(tree: Tree, shown: np.ndarray, ids: pd.Series, groups: pd.Series, colour: dict[str, str]) -> go.Figure:

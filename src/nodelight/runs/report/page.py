@@ -79,7 +79,7 @@ class Report:
         charts = {"map": figures.node_map(self.places, *self._mapped(), colour)}
         if self.prediction.tree is not None:
             charts["disc"] = figures.disc(self.prediction.tree, self.shown.numpy(), *self._mapped(), colour)
-        if len(history) > 1:
+        if len(history) > 1 and any("/" in column for column in history.columns):
             charts["curves"] = figures.curves(history)
         parts: dict[str, Any] = {}
         if self.prediction.clusters is not None and self.clusters is not None:

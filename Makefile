@@ -1,0 +1,49 @@
+# `make test VENV=` uses the Python that is active, as it is, instead of making .venv.
+VENV ?= .venv
+BIN := $(if $(VENV),$(VENV)/bin/)
+READY := $(if $(VENV),$(VENV)/.installed)
+
+.PHONY: install demo test lint test-gpu test-text test-floors bench results
+
+install: $(READY)
+
+$(VENV)/.installed: pyproject.toml constraints.txt
+	python3 -m venv $(VENV)
+	$(BIN)pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: $(READY)
+	$(BIN)python examples/scipy_graph.py data/scipy
+	$(BIN)nodelight fit --data.edges data/scipy/edges.csv --data.nodes data/scipy/nodes.csv
+
+test: $(READY)
+	$(BIN)python -m pytest -q -n 2
+
+lint: $(READY)
+	$(BIN)ruff check
+	$(BIN)ruff format --check
+	$(BIN)mypy
+	$(BIN)lint-imports
+
+test-gpu: $(READY)
+	$(BIN)python -c "import torch; assert torch.cuda.is_available(), 'torch sees no GPU'"
+	NODELIGHT_TEST_ACCELERATOR=cuda $(BIN)python -m pytest -q -n 6 tests/methods/test_contract.py
+	$(BIN)python -m benchmarks.devices --max_epochs 10
+
+test-text: $(READY)
+	$(BIN)pip install --quiet --constraint constraints.txt --editable ".[text]"
+	NODELIGHT_TEST_TEXT_MODEL=1 $(BIN)python -m pytest -q tests/data/test_encoding.py
+
+# The wheel, on the lowest versions that pyproject.toml allows.
+test-floors:
+	python3 -m venv --clear .venv-floors
+	sed -nE 's/^    "([a-z0-9-]+)(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > .venv-floors/floors.txt
+	.venv-floors/bin/pip install --quiet --constraint .venv-floors/floors.txt ".[dev]"
+	.venv-floors/bin/python -m pytest -q -n 2
+
+bench: $(READY)
+	$(BIN)python -m benchmarks.speed
+	$(BIN)python -m benchmarks.scale
+
+results: $(READY)
+	$(BIN)python -m benchmarks.results --run
