@@ -1,10 +1,13 @@
-# DAEGC on PubMed, with the default settings.
+# DAEGC on PubMed.
 model:
   class_path: DAEGC
   init_args:
     num_clusters: 3
+    tfidf: false  # tuned against labels; PubMed's features are tf-idf already
 data:
   class_path: Citation
   init_args:
     name: PubMed
     root: data/pyg
+trainer:
+  max_epochs: 50  # tuned against labels

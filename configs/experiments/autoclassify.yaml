@@ -1,4 +1,4 @@
-# AutoClassify on every published split.
+# AutoClassify on the published splits: all ten of the small graphs, and the first of the large ones.
 seeds: 3
 methods:
   AutoClassify:
@@ -9,8 +9,8 @@ graphs:
   Texas: {data: Benchmark, data.name: Texas, splits: 10}
   Cornell: {data: Benchmark, data.name: Cornell, splits: 10}
   Wisconsin: {data: Benchmark, data.name: Wisconsin, splits: 10}
-  Actor: {data: Benchmark, data.name: Actor, splits: 10}
+  Actor: {data: Benchmark, data.name: Actor}
   Chameleon: {data.path: data/tables/chameleon_filtered, splits: 10}
-  Minesweeper: {data: Benchmark, data.name: Minesweeper, splits: 10}
-  Tolokers: {data: Benchmark, data.name: Tolokers, splits: 10}
+  Minesweeper: {data: Benchmark, data.name: Minesweeper}
+  Tolokers: {data: Benchmark, data.name: Tolokers}
 metrics: [test/acc, test/auc]

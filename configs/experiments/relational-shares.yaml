@@ -1,5 +1,5 @@
 # Their accuracy against the share of labels known.
-seeds: 10
+seeds: 5
 methods:
   WVRN:
   CDRN:

@@ -123,6 +123,11 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
         return torch.device("cpu") if self.batch_size else self.device
 
     @property
+    def inference_batch(self) -> int | None:
+        """One layer at a time, with no gradients, a batch can be larger for the same memory."""
+        return self.batch_size and 8 * self.batch_size
+
+    @property
     def has_gradients(self) -> bool:
         return next(self.parameters(), None) is not None
 

@@ -152,7 +152,9 @@ class AutoClassify(Classification[Inputs]):
             h = expert.encode(x, hints)
         else:
             h = torch.cat([expert.encode(*self.on_device((x[nodes], hints[nodes]))).to(self.home) for nodes in batches])
-        h = expert.layers.layerwise(h, (loops if expert.loops else graph.adj,), self.batch_size, device=self.device)
+        h = expert.layers.layerwise(
+            h, (loops if expert.loops else graph.adj,), self.inference_batch, device=self.device
+        )
         return torch.cat(
             [expert.decide(self.on_device(part)).to(self.home) for part in h.split(self.batch_size or len(h))]
         )

@@ -98,7 +98,9 @@ class GAT(Classification[Inputs]):
         x, loops, labels, _, field = self.inputs
         assert labels.y is not None and labels.val is not None
         if len(labels.val):
-            logits = self.network(field) if field else self.network.layerwise(x, (loops,), self.batch_size, labels.val)
+            logits = (
+                self.network(field) if field else self.network.layerwise(x, (loops,), self.inference_batch, labels.val)
+            )
             y = labels.y[labels.val]
             accuracy = (decide(self._probabilities(logits), y) == y).float().mean()
             self.validation = dict(
@@ -108,8 +110,8 @@ class GAT(Classification[Inputs]):
 
     def infer(self) -> Prediction:
         (x, loops), (*layers, last) = self.inputs[:2], self.network
-        hidden = Stack(layers).layerwise(x, (loops,), self.batch_size) if self.num_layers > 1 else x
-        logits = Stack([last]).layerwise(hidden, (loops,), self.batch_size)
+        hidden = Stack(layers).layerwise(x, (loops,), self.inference_batch) if self.num_layers > 1 else x
+        logits = Stack([last]).layerwise(hidden, (loops,), self.inference_batch)
         probabilities = self._probabilities(logits)
         return Prediction(
             probabilities=probabilities,

@@ -30,12 +30,13 @@ class AGRWNC(WalkClustering, SelfTraining[Tensor]):
     """
 
     _: KW_ONLY
+    attribute_share: Rate = 0.6
     rank: Count = 32
     tfidf: bool = True
     hops: Count = 2
-    temperature: Positive = 0.5
+    temperature: Positive = 0.2
     attribute_neighbours: Count = 10
-    attribute_stay: Rate = 0.2
+    attribute_stay: Rate = 0.1
     pretrain_epochs: Natural = 0
     lr: Positive = 1e-3
 

@@ -121,7 +121,7 @@ class AutoCluster(Clustering[Prediction]):
         }
 
     def _assign(self, graph: Graph) -> Prediction:
-        """Put a new graph through the saved steps. If the edges alone were chosen, only the block model carries over."""
+        """Put a new graph through the saved steps. If the edges alone were chosen, only the model carries over."""
         recipe = self.state["recipe"]
         observed, narrow = _observe(graph.adj, tfidf(graph.features, recipe["idf"]), recipe)
         model = BlockModel(*recipe["model"])

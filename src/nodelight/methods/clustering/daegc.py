@@ -1,7 +1,6 @@
 """DAEGC: deep attentional embedded graph clustering (Wang et al., IJCAI 2019)."""
 
 import math
-import os
 from dataclasses import KW_ONLY
 from typing import Any, Literal, NamedTuple
 
@@ -37,7 +36,7 @@ class DAEGC(SelfTraining[Inputs]):
         hops: The order of the proximity matrix (t).
         neighbourhood: Attend over direct neighbours, or, as the paper describes, over all within ``hops``.
         tfidf: Weigh rare features up and scale rows to unit length, rather than take them as they are.
-        lr: In pretraining.
+        lr: In pretraining. With batches, both rates are divided by the steps in an epoch.
         cluster_lr: In self-training.
         fanout: With ``batch_size``, the neighbours sampled for each node in each layer.
     """
@@ -64,10 +63,8 @@ class DAEGC(SelfTraining[Inputs]):
     @property
     def adam_settings(self) -> dict[str, Any]:
         # Pretraining decays if it goes on too long, so an epoch of batches moves as far as one whole-graph step.
-        steps = max(1, self.trainer.num_training_batches if self.trainer.num_training_batches < math.inf else 1)
-        return super().adam_settings | {
-            "lr": (self.cluster_lr if self.refining else self.lr) / steps ** float(os.environ.get("PW", 1))
-        }
+        steps = self.trainer.num_training_batches if 0 < self.trainer.num_training_batches < math.inf else 1
+        return super().adam_settings | {"lr": (self.cluster_lr if self.refining else self.lr) / steps}
 
     def build(self, sizes: Sizes) -> None:
         widths = sizes.num_features, self.hidden_channels, self.out_channels
@@ -88,7 +85,7 @@ class DAEGC(SelfTraining[Inputs]):
         return {"reconstruction": reconstruction_loss(z, target), "clustering": self.clustering_term(z, nodes)}
 
     def embed(self) -> Tensor:
-        return F.normalize(self.encoder.layerwise(self.inputs.x, self.inputs.graphs, self.batch_size))
+        return F.normalize(self.encoder.layerwise(self.inputs.x, self.inputs.graphs, self.inference_batch))
 
     def step_bytes(self, nodes: int, edges: int) -> float:
         return 16 * nodes * self.hidden_channels + 130 * edges * len(self.shares)

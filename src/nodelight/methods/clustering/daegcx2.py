@@ -7,8 +7,9 @@ from nodelight.graph.features import unit_rows
 from nodelight.graph.neighbours import Form
 from nodelight.graph.products import row_dots
 from nodelight.graph.proximity import proximity_on_edges
+from nodelight.graph.smoothing import smoothed_features
 from nodelight.methods.clustering.daegc import DAEGC, Inputs
-from nodelight.settings import Count, Share, Weight
+from nodelight.settings import Count, Natural, Share, Weight
 
 
 class DAEGCX2(DAEGC):
@@ -20,13 +21,15 @@ class DAEGCX2(DAEGC):
         similarity_weight: Of the cosine beside the proximity, on the graph's own edges (beta).
         network_share: Of the similarity network in each layer's output (lambda).
         neighbours: The similar nodes that each node links to in that network (K).
+        smoothing_hops: That network compares features summed over this many hops. 0 compares them as they are.
         form: The neighbour search. ``auto`` is exact up to 20,000 nodes (500,000 on a GPU).
     """
 
     _: KW_ONLY
     similarity_weight: Weight = 1.0
-    network_share: Share = 0.05
+    network_share: Share = 0.2
     neighbours: Count = 10
+    smoothing_hops: Natural = 4
     form: Form = "auto"
 
     @property
@@ -41,5 +44,10 @@ class DAEGCX2(DAEGC):
             near = near.with_values(near.values + self.similarity_weight * cosines)
         if not self.network_share:
             return Inputs(x, (near,), target)
-        network = self.similar_nodes(x, self.neighbours, self.form).with_diagonal()
+        compared = (
+            smoothed_features(graph.features, graph.adj, self.smoothing_hops, 32, self.seed)
+            if self.smoothing_hops
+            else x
+        )
+        network = self.similar_nodes(compared, self.neighbours, self.form).with_diagonal()
         return Inputs(x, (near, proximity_on_edges(network.row_normalized(), self.hops)), target)

@@ -169,7 +169,7 @@ class LSEnet(Clustering[Inputs]):
     def _hardened(self) -> tuple[Tensor, list[Tensor]]:
         """The leaves in the tangent space, and their modules at each level from the top."""
         x, loops, graph = self.inputs[:3]
-        points, (shares, *higher) = self._grow(self.leaves.layerwise(x, (loops,), self.batch_size), graph)
+        points, (shares, *higher) = self._grow(self.leaves.layerwise(x, (loops,), self.inference_batch), graph)
         levels = [shares.argmax(1)]
         for assignment in higher:
             shares = shares @ assignment.to(shares.device)
