@@ -126,6 +126,30 @@ def test_what_a_classifier_has_seen_never_tests_it(cli, refused):
     assert "link_holdout" in refused("test --ckpt_path run --data.link_holdout 0.1")
 
 
+def test_nor_when_the_graph_has_grown(cli, cliques):
+    cli(f"{GAT} {cliques} --out run")
+    Path("nodes.csv").write_text(Path("nodes.csv").read_text() + "new,55,Oslo,red\n")
+    assert "(10 train, 3 val, 3 test)" in cli(f"test --ckpt_path run {cliques} --out grown")
+
+
+def test_a_setting_that_shaped_the_checkpoint_cannot_change(cli, cliques, refused):
+    cli(f"fit {cliques} --out auto")
+    assert "num_clusters None" in refused("predict --ckpt_path auto --model.num_clusters 3")
+    cli(f"fit --model BRWCD --model.num_clusters 2 {cliques} --out walk")
+    assert "window 5" in refused("fit --ckpt_path walk --model.window 2")
+    cli("predict --ckpt_path walk --model.num_clusters 3 --out three")
+    assert predictions("three")["cluster"].nunique() == 3
+
+
+@pytest.mark.parametrize("kind", ["", "--data Files"])
+def test_the_large_config_serves_any_graph(kind, cli, cliques):
+    cli(
+        "fit --out run --config", ROOT / "configs/daegc/large.yaml", *f"{kind} {cliques} --model.num_clusters 2".split()
+    )
+    assert yaml.safe_load(Path("run/config.yaml").read_text())["data"]["init_args"]["batch_size"] == 4096
+    assert metrics("run")["cluster/nmi"] == 1
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
@@ -177,7 +201,7 @@ def test_bad_checkpoints(cli, cliques, refused, monkeypatch):
     write(cut_ckpt=Path("run/model.ckpt").read_bytes()[:5000], planted_py="open('imported', 'w')\nclass Method: ...")
     assert "damaged" in refused("predict --ckpt_path cut.ckpt")
     assert "not of GAT" in refused("predict --ckpt_path run --model GAT")
-    assert "do not fit" in refused("fit --ckpt_path run --model.num_clusters 3")
+    assert "num_clusters 2" in refused("fit --ckpt_path run --model.num_clusters 3")
     monkeypatch.syspath_prepend(".")
     for part, change, message in (
         ("model", {"class_path": "planted.Method"}, "never causes an import"),

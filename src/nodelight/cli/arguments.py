@@ -31,7 +31,16 @@ def with_defaults(command: str, args: list[str]) -> list[str]:
         model, data = given.get("model", DEFAULT_MODEL), given.get("data", DEFAULT_DATA)
     else:
         raise InputError(f"{command} needs a trained model: --ckpt_path runs/NAME/model.ckpt.")
-    return ["--model", model, "--data", data, *args]
+    return ["--model", model, "--data", data, *_switching_to_files(args, given.get("data"))]
+
+
+def _switching_to_files(args: list[str], kind: str | None) -> list[str]:
+    """After a config file for some other kind of graph, ``--data.edges`` and its like mean ``--data Files``."""
+    flags = [arg.partition("=")[0] for arg in args]
+    sources = [index for index, flag in enumerate(flags) if flag.removeprefix("--data.") in SOURCES]
+    if not sources or "--data" in flags or kind not in ("Citation", "Benchmark", "Heterogeneous", "Planted"):
+        return args
+    return [*args[: sources[0]], "--data", DEFAULT_DATA, *args[sources[0] :]]
 
 
 def _given(args: list[str]) -> dict[str, str]:

@@ -17,7 +17,7 @@ from nodelight.data.typed import NEIGHBOURS_PER_PATH, follow_paths, hold_out_typ
 from nodelight.errors import InputError
 from nodelight.evaluation.links import HeldOut, hold_out
 from nodelight.graph.attributed import Graph
-from nodelight.graph.csr import Csr
+from nodelight.graph.csr import Csr, blocks
 from nodelight.graph.metapaths import union
 
 Origin = dict[str, Any]
@@ -67,6 +67,20 @@ class Dataset:
         shown[train], shown[val] = y[train], y[val]
         return replace(self.graph, y=shown, train=train, val=val)
 
+    def signatures(self) -> np.ndarray:
+        """A hash of each node's id and features, by which it is known again in a grown or reordered graph."""
+        rows = pd.DataFrame({"id": self.ids.astype("str")})
+        if (x := self.graph.x) is not None:
+            weights = torch.arange(1, x.shape[1] + 1, device="cpu").double().sqrt()
+            sums = [(x[part] if isinstance(x, Csr) else x[part].double()) @ weights for part in blocks(len(x), 256)]
+            rows["features"] = torch.cat(sums).float().numpy()
+        return pd.util.hash_pandas_object(rows, index=False).to_numpy()
+
+    def remember_seen_nodes(self) -> None:
+        if self.parts:
+            seen = torch.cat([self.parts["train"], self.parts["val"]]).numpy()
+            self.origin["seen"] = self.signatures()[seen].astype("<u8").tobytes().hex()
+
 
 def assemble(source: Source, selection: dict[str, Any], seed: int, origin: Origin | None) -> Dataset:
     """Encode, hold out and split.
@@ -93,6 +107,7 @@ def assemble(source: Source, selection: dict[str, Any], seed: int, origin: Origi
         "selection": selection,
         "seed": seed,
         "lesson": None,
+        "seen": "",
     }
     dataset = Dataset(source, graph, feature_names, class_names, origin or own, is_new, selection, held_out=held_out)
     if y is not None:
@@ -104,13 +119,18 @@ def _split(dataset: Dataset, y: Tensor, seed: int) -> None:
     published, labelled = dataset.source.nodes.splits, splits.is_labelled(y).numpy()
     split, known_share = dataset.selection["split"], dataset.selection["known_share"]
     by_default = not published and split is None and known_share is None
-    if dataset.is_new and by_default:
-        nodes = torch.from_numpy(np.flatnonzero(labelled))
-        dataset.parts = {"train": nodes[:0], "val": nodes, "test": nodes}
-        dataset.split_description = "a new graph, so every labelled node is scored"
-        return
     parts, dataset.split_description = splits.choose_split(y, published, split, known_share, seed)
-    if not dataset.is_new:
+    if dataset.is_new:
+        if by_default:
+            parts, dataset.split_description = (
+                np.where(labelled, splits.TEST, -1),
+                "a new graph, so all of it is tested",
+            )
+        if dataset.origin["seen"]:  # it may be the old one, grown
+            parts[np.isin(dataset.signatures(), np.frombuffer(bytes.fromhex(dataset.origin["seen"]), "<u8"))] = (
+                splits.TRAIN
+            )
+    else:
         shown = np.where(parts == splits.TEST, -1, parts).astype(np.int8)
         labels = hashlib.sha256(y.numpy()[shown >= 0].tobytes()).hexdigest()
         lesson = {"parts": zlib.compress(shown.tobytes()).hex(), "labels": labels}
@@ -121,6 +141,8 @@ def _split(dataset: Dataset, y: Tensor, seed: int) -> None:
             parts = np.select([~labelled, seen >= 0, tested], [-1, seen, splits.TEST], -1)
             dataset.same_lesson, dataset.split_description = False, "only nodes that training never saw are tested"
     dataset.parts = splits.members(parts)
+    if dataset.is_new and by_default:
+        dataset.parts["val"] = dataset.parts["test"]
 
 
 def _structure(edges: Csr | Typed, link_holdout: float | None, seed: int) -> tuple[Graph, HeldOut | None]:

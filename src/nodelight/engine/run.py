@@ -114,19 +114,14 @@ class Run:
             refuse_used(Path(self.out))
         seed_everything(self.seed, verbose=False)
         dataset = self.data.load(method.origin, self.seed) if self.reload else self.data.dataset
-        say("\n".join(summarize(dataset, brief=True)))
+        self._summary = summarize(dataset, brief=True)
+        say("\n".join(self._summary))
         method.notes = []
         method.attach(self.data, training=self._fitting)
-        if method.supervised and dataset.parts and self.stage != "predict":
+        if method.supervised and self.stage != "predict":
+            if not self._fitting and not len(dataset.parts.get("test" if self.stage == "test" else "val", ())):
+                raise InputError(f"There are no unseen, labelled nodes to {self.stage} on. Use predict instead.")
             method.note(describe_split(dataset))
-        if (
-            method.supervised
-            and self.stage in ("validate", "test")
-            and not len(dataset.parts.get(self.stage.removesuffix("idate"), ()))
-        ):
-            raise InputError(
-                f"There are no labelled nodes to {self.stage} on. Use predict, or give labels and a split."
-            )
         if trainer.world_size > 1 and not (self._fitting and method.has_gradients):
             why = f"{type(method).__name__} takes no gradient steps" if self._fitting else "Prediction is a single pass"
             method.note(f"{why}, so it uses one device.")
@@ -199,7 +194,7 @@ class Run:
                 "seed": self.seed,
                 "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
                 "versions": {name: version(name) for name in ("nodelight", "torch", "lightning")},
-                "data": summarize(dataset, brief=True),
+                "data": self._summary,
                 "notes": self.method.notes,
                 "details": prediction.details,
             },

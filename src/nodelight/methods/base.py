@@ -51,6 +51,11 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
     needs_features: ClassVar[bool] = True
     """If so, a graph with none gets some from its structure."""
     uses_weights: ClassVar[bool] = True
+    adjustable: ClassVar[tuple[str, ...]] = (
+        *("lr", "cluster_lr", "weight_decay", "dropout", "fanout", "patience", "tolerance"),
+        *("pretrain_epochs", "update_every", "cluster_weight", "pair_weight", "cotraining_weight"),
+    )
+    """The settings that may differ from a checkpoint's. The rest have shaped its weights or its saved state."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -167,6 +172,8 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
             self.check(graph)
         if self.origin is None:
             self._build(self._measure(graph), dataset.origin)
+            if self.supervised:
+                dataset.remember_seen_nodes()
         batch_size = data.batch_size if self.has_gradients else None
         if graph is not self._graph or batch_size != self.batch_size:
             self._graph, self._inputs, self.batch_size, self.on_new_graph = graph, None, batch_size, dataset.is_new
@@ -234,8 +241,9 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
                 if self.trainer.is_global_zero:
                     self._inputs = self.prepare(self._with_features(self._graph).to(self.home))
                 if self.trainer.world_size > 1:
-                    self._inputs = self.trainer.strategy.broadcast(move_data_to_device(self._inputs, "cpu"))
-            self._inputs = move_data_to_device(self._inputs, self.home)
+                    prepared = move_data_to_device((self._inputs, self.state), "cpu")
+                    self._inputs, self.state = self.trainer.strategy.broadcast(prepared)
+            self._inputs, self.state = move_data_to_device((self._inputs, self.state), self.home)
 
     def _with_features(self, graph: Graph) -> Graph:
         if graph.x is not None or not self.needs_features:

@@ -78,15 +78,18 @@ def rebuild(spec: dict[str, Any], base: type[Kind]) -> Kind:
 
 def restore(method: Method, checkpoint: dict[str, Any]) -> Method:
     """Give a method the checkpoint's weights and state."""
-    trained = checkpoint["nodelight"]["model"]["class_path"]
+    trained, settings = (checkpoint["nodelight"]["model"][key] for key in ("class_path", "init_args"))
     if trained.rpartition(".")[2] != type(method).__name__:
         raise InputError(f"The checkpoint is of {trained}, not of {method.class_path()}. Leave --model out.")
+    for name, value in method.settings.items():
+        if name not in method.adjustable and value != settings.get(name, value):
+            raise InputError(f"The checkpoint was trained with {name} {settings[name]}. Keep that, or fit afresh.")
     method.on_load_checkpoint(checkpoint)
     try:
         method.load_state_dict(checkpoint["state_dict"])
     except RuntimeError as error:
         cause = str(error).splitlines()[-1].strip()[:160]
-        raise InputError(f"These settings do not fit the checkpoint's weights ({cause}). Keep its sizes.") from None
+        raise InputError(f"The checkpoint's weights do not fit {trained} ({cause}).") from None
     return method
 
 

@@ -5,7 +5,7 @@ import json
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -61,9 +61,11 @@ class RunFolder:
 
     def discard(self) -> None:
         """Undo the claim. The folder was empty, so all that it holds is this run's."""
-        shutil.rmtree(self.path, ignore_errors=True)
-        if not self.created:
-            self.path.mkdir(exist_ok=True)
+        for entry in self.path.iterdir():
+            shutil.rmtree(entry, ignore_errors=True) if entry.is_dir() else entry.unlink()
+        if self.created:
+            with suppress(OSError):
+                self.path.rmdir()
 
     def write_text(self, name: str, text: str) -> None:
         with whole(self.path / name) as part:

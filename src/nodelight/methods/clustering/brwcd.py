@@ -68,6 +68,8 @@ class WalkClustering(Clustering[Tensor]):
 class BRWCD(WalkClustering):
     """A walk biased away from hubs and towards shared attributes, a randomised SVD, then k-means."""
 
+    adjustable = ("num_clusters",)
+
     def walk(self, adj: Csr, x: Csr, attribute_share: float) -> Csr:
         return walks.enlarged(walks.biased_blocks(adj, x, attribute_share, self.hub_bias), attribute_share)
 

@@ -57,6 +57,7 @@ class Embedding(Clustering[list[View]]):
     lr: Positive = 1e-3
 
     default_epochs = 25
+    adjustable = (*Clustering.adjustable, "num_clusters")
 
     @abstractmethod
     def widths(self, sizes: Sizes) -> list[int]:
