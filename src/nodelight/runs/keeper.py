@@ -1,5 +1,6 @@
 """Keeping ``model.ckpt`` current while a fit runs, and when it is told to stop."""
 
+import math
 import signal
 import threading
 import time
@@ -56,7 +57,9 @@ class Keeper(Checkpoint):
             }
 
     def on_train_batch_end(self, trainer: Trainer, method: Any, outputs: Any, batch: Any, batch_idx: int) -> None:
-        if (batch_idx + 1) % BATCHES_BETWEEN_CHECKS == 0 and not trainer.is_last_batch:
+        # Only just after an optimiser step, as a checkpoint holds no gradients.
+        every = math.lcm(BATCHES_BETWEEN_CHECKS, trainer.accumulate_grad_batches)
+        if (batch_idx + 1) % every == 0 and not trainer.is_last_batch:
             self._stop_if_asked(trainer)
 
     def on_train_epoch_end(self, trainer: Trainer, method: Any) -> None:

@@ -1,6 +1,5 @@
 """DAEGC: deep attentional embedded graph clustering (Wang et al., IJCAI 2019)."""
 
-import math
 from dataclasses import KW_ONLY
 from typing import Any, Literal, NamedTuple
 
@@ -36,7 +35,7 @@ class DAEGC(SelfTraining[Inputs]):
         hops: The order of the proximity matrix (t).
         neighbourhood: Attend over direct neighbours, or, as the paper describes, over all within ``hops``.
         tfidf: Weigh rare features up and scale rows to unit length, rather than take them as they are.
-        lr: In pretraining. With batches, both rates are divided by the steps in an epoch.
+        lr: In pretraining.
         cluster_lr: In self-training.
         fanout: With ``batch_size``, the neighbours sampled for each node in each layer.
     """
@@ -62,9 +61,13 @@ class DAEGC(SelfTraining[Inputs]):
 
     @property
     def adam_settings(self) -> dict[str, Any]:
-        # Pretraining decays if it goes on too long, so an epoch of batches moves as far as one whole-graph step.
-        steps = self.trainer.num_training_batches if 0 < self.trainer.num_training_batches < math.inf else 1
-        return super().adam_settings | {"lr": (self.cluster_lr if self.refining else self.lr) / steps}
+        return super().adam_settings | ({"lr": self.cluster_lr} if self.refining else {})
+
+    def on_train_start(self) -> None:
+        super().on_train_start()
+        # Pretraining decays if it takes too many steps, so an epoch's batches add up to one, as on the whole graph.
+        if self.trainer.accumulate_grad_batches == 1:
+            self.trainer.accumulate_grad_batches = max(1, int(self.trainer.num_training_batches))
 
     def build(self, sizes: Sizes) -> None:
         widths = sizes.num_features, self.hidden_channels, self.out_channels

@@ -19,7 +19,7 @@ from nodelight.methods.clustering.base import Clustering
 from nodelight.nn.autoencoder import AutoEncoder, directions, pair_loss
 from nodelight.settings import Count, Positive, Share, Weight
 
-EXACT_NODES = 8_000
+EXACT_NODES = 4_000
 NODES_PER_STEP = 256
 SPARSE_BELOW = 0.1
 
@@ -41,7 +41,7 @@ class Embedding(Clustering[list[View]]):
         continuation: The chance that the surfer goes on rather than starts again (alpha).
         pair_weight: Of the local pairwise constraint (lambda).
         form: ``exact`` describes a node by the nodes that it visits, and is quadratic; ``approximate``, by the regions
-            that it visits, and is linear. ``auto`` is exact up to 8,000 nodes.
+            that it visits, and is linear. ``auto`` is exact up to 4,000 nodes.
         regions: How many regions the approximate form has.
     """
 
