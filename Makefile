@@ -44,6 +44,7 @@ test-floors:
 bench: $(READY)
 	$(BIN)python -m benchmarks.speed
 	$(BIN)python -m benchmarks.scale
+	$(BIN)python -m benchmarks.million
 
 results: $(READY)
 	$(BIN)python -m benchmarks.results --run

@@ -35,13 +35,17 @@ def command_line(method, graph):
     return line + ("" if method in UNTRAINED else f" --trainer.max_epochs {EPOCHS}")
 
 
-def measure(line):
+def measure(line, one_thread=True):
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "nodelight", "fit", *line.split(), "--trainer.accelerator", "cpu"]
         command += ["--report", "false", "--out", folder]
         try:
             run = subprocess.run(
-                command, capture_output=True, text=True, timeout=HALF_AN_HOUR, env=os.environ | {"OMP_NUM_THREADS": "1"}
+                command,
+                capture_output=True,
+                text=True,
+                timeout=HALF_AN_HOUR,
+                env=os.environ | {"OMP_NUM_THREADS": "1"} if one_thread else None,
             )
         except subprocess.TimeoutExpired:
             return {"failure": "over 30 min"}

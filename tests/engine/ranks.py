@@ -6,9 +6,7 @@ from pathlib import Path
 import torch
 
 import nodelight as nl
-from tests.helpers import fit, make
-
-TRAINED = ["DAEGC", "DAEGCX2", "AGRWNC", "LSEnet", "ANEDF", "DANEP", "HANEP", "GAT", "AutoClassify"]
+from tests.helpers import TRAINED, fit, make
 
 
 def method(name):

@@ -82,7 +82,8 @@ def test_every_trained_method_on_two_torchrun_nodes():
 
 
 @pytest.mark.parametrize(
-    ("signum", "batches"), [(signal.SIGTERM, ""), (signal.SIGINT, "--model GAT --data.batch_size 8"), (signal.SIGKILL, "")]
+    ("signum", "batches"),
+    [(signal.SIGTERM, ""), (signal.SIGINT, "--model GAT --data.batch_size 8"), (signal.SIGKILL, "")],
 )
 def test_a_stopped_fit_resumes_exactly(signum, batches, cli):
     line = f"{DAEGC} --model.hidden_channels 8 --data Planted --data.num_nodes 400 {batches}"

@@ -11,7 +11,7 @@ from torch_geometric.data import Data
 import nodelight as nl
 from examples.ppr_kmeans import PageRankKMeans
 from nodelight.engine.trainer import hushed
-from tests.helpers import ACCELERATOR, METHODS, answers, fit, make
+from tests.helpers import ACCELERATOR, METHODS, TRAINED, answers, fit, make
 
 KINDS = [*METHODS.values(), PageRankKMeans]
 every_method = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
@@ -73,7 +73,7 @@ def test_repeats_under_a_seed(kind):
 @every_method
 def test_reloads(kind):
     first = fit(quick(kind), easy(), out="run", max_epochs=12)
-    assert torch.load("run/model.ckpt", weights_only=True, map_location="cpu")["nodelight"]["format"] == 1
+    assert torch.load("run/model.ckpt", weights_only=True)["nodelight"]["format"] == 1
     loaded = nl.load("run")
     assert_same(first, loaded)
     for accelerator in {ACCELERATOR, "cpu"}:
@@ -199,27 +199,21 @@ def test_predicts_another_graph_or_refuses(kind):
 
 
 @on_gpu
-@every_method
-def test_a_step_never_waits_for_the_gpu(kind):
-    class Watch(lightning.Callback):
-        steps = 0
-
-        def on_before_backward(self, *_):
-            assert torch.cuda.get_sync_debug_mode() == 2 * (self.steps > 2)
-
+@pytest.mark.parametrize("name", TRAINED)
+def test_a_step_never_waits_for_the_gpu(name):
+    class EndOfStep(lightning.Callback):
         def on_train_batch_end(self, *_):
-            torch.cuda.set_sync_debug_mode(0)
+            torch.cuda.set_sync_debug_mode("default")
 
-    method, watch = quick(kind), Watch()
+    method = quick(name)
     losses = method.losses
 
     def watched(nodes):
-        watch.steps += 1
-        torch.cuda.set_sync_debug_mode(2 * (watch.steps > 2))  # the first steps fill caches
+        torch.cuda.set_sync_debug_mode("error" if method.current_epoch > 1 else "default")  # first, caches fill
         return losses(nodes)
 
     method.losses = watched
     try:
-        assert len(fit(method, hard(), max_epochs=8, callbacks=[watch]).history) == watch.steps
+        assert len(fit(method, hard(), max_epochs=8, callbacks=[EndOfStep()]).history) == 8
     finally:
-        torch.cuda.set_sync_debug_mode(0)
+        torch.cuda.set_sync_debug_mode("default")

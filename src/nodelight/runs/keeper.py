@@ -11,6 +11,7 @@ import torch
 from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
+from lightning.pytorch.utilities import move_data_to_device
 
 from nodelight.errors import Interrupted
 from nodelight.runs.folder import whole
@@ -25,6 +26,8 @@ class WholeFileIO(TorchCheckpointIO):
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         if "://" in str(path):
             return super().save_checkpoint(checkpoint, path, storage_options)
+        if torch.cuda.is_initialized():  # so that it loads on a machine with no GPU
+            checkpoint = move_data_to_device(checkpoint, "cpu")
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with whole(Path(path)) as part, part.open("wb") as file:
             try:
