@@ -1,4 +1,4 @@
-"""Whole fits on a planted graph of a million nodes and five million edges, using every core."""
+"""Whole fits on a planted graph of a million nodes and five million edges, on one thread."""
 
 import sys
 
@@ -19,7 +19,7 @@ TITLES = {
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or FITS:
-        remember("million", name, measure(FITS[name], one_thread=False))
+        remember("million", name, measure(FITS[name]))
     results = {name: result for name in FITS if (result := recall("million", name))}
     rows = ([TITLES[name], cell(r), f"{r.get('cluster/nmi', r.get('test/acc', 0)):.3f}"] for name, r in results.items())
     publish("performance.md", "million", table(["fit", "time and peak memory", "NMI or accuracy"], rows))

@@ -35,7 +35,7 @@ def command_line(method, graph):
     return line + ("" if method in UNTRAINED else f" --trainer.max_epochs {EPOCHS}")
 
 
-def measure(line, one_thread=True):
+def measure(line):
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "nodelight", "fit", *line.split(), "--trainer.accelerator", "cpu"]
         command += ["--report", "false", "--out", folder]
@@ -45,7 +45,7 @@ def measure(line, one_thread=True):
                 capture_output=True,
                 text=True,
                 timeout=HALF_AN_HOUR,
-                env=os.environ | {"OMP_NUM_THREADS": "1"} if one_thread else None,
+                env=os.environ | {"OMP_NUM_THREADS": "1"},
             )
         except subprocess.TimeoutExpired:
             return {"failure": "over 30 min"}

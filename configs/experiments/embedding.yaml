@@ -8,8 +8,6 @@ graphs:
   Cora: {data: Citation, data.name: Cora, model.num_clusters: 7}
   CiteSeer: {data: Citation, data.name: CiteSeer, model.num_clusters: 6}
   PubMed: {data: Citation, data.name: PubMed, model.num_clusters: 3}
-  BlogCatalog: {data.path: data/tables/blogcatalog, model.num_clusters: 6}
-  Flickr: {data.path: data/tables/flickr, model.num_clusters: 9}
 metrics: [cluster/nmi, probe/acc_10]
 baseline: PPMISVD
 pictures: true

@@ -53,6 +53,11 @@ def test_signed_features_are_split():
         close(walks.as_attributes(form), [[1, 0, 0, 2], [0, 0, 3, 0]])
 
 
+def test_words_are_all_kept_however_they_are_stored():
+    x = (torch.arange(100) % 3 == 0).float().repeat(4, 1)
+    close(walks.as_attributes(x), x)
+
+
 def test_surfing_a_path():
     close(
         surfing.surf(PATH, torch.eye(5), 3, 0.98)[:2, :4],

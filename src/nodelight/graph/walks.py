@@ -8,10 +8,12 @@ from torch import Tensor
 from nodelight.graph.csr import Csr, blocks, inverse
 from nodelight.graph.features import (
     Features,
+    density,
     dominant_subspace,
     gaussian,
     principal_axes,
     sample_rows,
+    sparse,
     truncated_svd,
     unit_rows,
 )
@@ -35,8 +37,9 @@ class Blocks(NamedTuple):
 
 
 def as_attributes(x: Features) -> Csr:
-    """Non-negative, sparse attributes. Each signed column becomes two, of which a node keeps its largest few."""
-    if isinstance(x, Csr):
+    """Non-negative, sparse attributes. A signed column becomes two; a mostly full row keeps its largest few."""
+    if isinstance(x, Csr) or density(x) < 0.5:
+        x = sparse(x)
         if (x.values >= 0).all():
             return x
         return Csr.from_entries(x.row, x.col + x.shape[1] * (x.values < 0), x.values.abs(), (len(x), 2 * x.shape[1]))
@@ -73,7 +76,7 @@ def attentive_step(adj: Csr, x: Csr, alpha: float, hops: int, temperature: float
     """AGRWNC's node-to-node block: attention by cosine over the ``hops`` neighbourhood, with proximity as its prior."""
     near = proximity(adj.row_normalized(), hops).without_diagonal()
     near = near.strongest(KEPT_NEIGHBOURS) if hops > 1 else near
-    unit = unit_rows(x)
+    unit = unit_rows(x.to_dense() if len(x.col) > 0.1 * len(x) * x.shape[1] else x)  # the faster form
     scores = row_dots(unit, unit, near.row, near.col) / temperature + near.values.log()
     return near.with_values(scores + hub_bias(adj, alpha).log()[near.col]).softmax()
 

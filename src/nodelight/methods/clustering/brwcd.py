@@ -13,7 +13,7 @@ from nodelight.graph.neighbours import Form, is_exact
 from nodelight.methods.clustering.base import Clustering
 from nodelight.settings import Count, Rate, Weight
 
-EXACT_SIZE = 10_000
+EXACT_SIZE, EXACT_WORK = 10_000, 5 * 10**9
 
 
 class WalkClustering(Clustering[Tensor]):
@@ -24,7 +24,7 @@ class WalkClustering(Clustering[Tensor]):
         hub_bias: Lower values turn the walk further from hubs (alpha).
         window: The walk's length (L).
         rank: The embedding's width (r).
-        form: ``exact`` is quadratic in time. ``auto`` is that up to 10,000 nodes and attributes.
+        form: ``exact`` is quadratic in time. ``auto`` is that up to 10,000 nodes and attributes, if they are sparse.
         landmarks: The columns that the approximate, linear form computes.
     """
 
@@ -59,7 +59,8 @@ class WalkClustering(Clustering[Tensor]):
         else:
             x = walks.as_attributes(graph.x)
         walk = self.walk(adj, x, share)
-        landmarks = None if is_exact(self.form, len(walk), EXACT_SIZE) else self.landmarks
+        limit = min(EXACT_SIZE, EXACT_WORK // max(1, len(walk.col)))
+        landmarks = None if is_exact(self.form, len(walk), limit) else self.landmarks
         self.note(f"Co-occurrences are computed {f'for {landmarks:,} sampled columns' if landmarks else 'exactly'}.")
         z = walks.walk_embedding(walk, walks.background(adj, x, share), self.window, self.rank, landmarks, self.seed)
         return torch.nn.functional.pad(z[: len(adj)], (0, self.rank - z.shape[1])).clone()

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.csr import Csr
-from nodelight.graph.features import Features, density, scale_rows, side_by_side, unit_rows
+from nodelight.graph.features import Features, density, row_norms, scale_rows, side_by_side, unit_rows
 from nodelight.graph.neighbours import Form, is_exact
 from nodelight.graph.sampling import draw_neighbour
 from nodelight.graph.surfing import Walkable, exact_profiles, regional_profiles
@@ -19,7 +19,7 @@ from nodelight.methods.clustering.base import Clustering
 from nodelight.nn.autoencoder import AutoEncoder, directions, pair_loss
 from nodelight.settings import Count, Positive, Share, Weight
 
-EXACT_NODES = 4_000
+EXACT_NODES = 2_000
 NODES_PER_STEP = 256
 SPARSE_BELOW = 0.1
 
@@ -41,7 +41,7 @@ class Embedding(Clustering[list[View]]):
         continuation: The chance that the surfer goes on rather than starts again (alpha).
         pair_weight: Of the local pairwise constraint (lambda).
         form: ``exact`` describes a node by the nodes that it visits, and is quadratic; ``approximate``, by the regions
-            that it visits, and is linear. ``auto`` is exact up to 4,000 nodes.
+            that it visits, and is linear. ``auto`` is exact up to 2,000 nodes.
         regions: How many regions the approximate form has.
     """
 
@@ -118,7 +118,9 @@ class Embedding(Clustering[list[View]]):
             torch.cat([coder(self._rows(view, nodes)).to(self.home) for nodes in batches])
             for coder, view in zip(self.coders, self.inputs)
         ]
-        return self.combine([directions(code) for code in codes])
+        # Nodes of which a view knows nothing all get one code there, though they are no more alike for that.
+        described = [torch.stack([row_norms(part) > 0 for part in view.parts]).any(0) for view in self.inputs]
+        return self.combine([directions(code) * known[:, None] for code, known in zip(codes, described)])
 
     def step_bytes(self, nodes: int, edges: int) -> float:
         return 5 * nodes * self.profile_width * max(2, len(self.coders)) + 60 * edges
