@@ -1,5 +1,5 @@
 # ANEDF and DANEP on two social networks, beside a plain SVD of the same input.
-seeds: 3
+seeds: 1
 methods:
   ANEDF:
   DANEP:

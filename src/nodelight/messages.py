@@ -17,7 +17,7 @@ class _Console(logging.Handler):
         tqdm.write(self.format(record), file=sys.stdout)
 
 
-log.setLevel(logging.INFO)
+log.setLevel(log.level or logging.INFO)
 log.addHandler(_Console())
 log.propagate = False
 

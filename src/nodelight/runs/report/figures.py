@@ -120,7 +120,7 @@ def _points(place: np.ndarray, ids: pd.Series, groups: pd.Series, colour: dict[s
 
 def _styled(figure: go.Figure, height: int) -> go.Figure:
     figure.update_xaxes(automargin=True, gridcolor="#eee").update_yaxes(automargin=True, gridcolor="#eee")
-    margin = {"l": 10, "r": 10, "t": 40, "b": 30}
+    margin = {"l": 10, "r": 10, "t": 55, "b": 30}
     return figure.update_layout(
         template="none", height=height, margin=margin, font_family="system-ui, sans-serif", legend_itemsizing="constant"
     )
