@@ -26,7 +26,7 @@ class ANEDF(Embedding):
 
     _: KW_ONLY
     fusion: Literal["both", "early", "late"] = "both"
-    pair_weight: Weight = 0.2
+    pair_weight: Weight = 0.1
     cotraining_weight: Weight = 0.1
     temperature: Positive = 0.5
 
