@@ -31,10 +31,10 @@ def with_defaults(command: str, args: list[str]) -> list[str]:
         model, data = given.get("model", DEFAULT_MODEL), given.get("data", DEFAULT_DATA)
     else:
         raise InputError(f"{command} needs a trained model: --ckpt_path runs/NAME/model.ckpt.")
-    return ["--model", model, "--data", data, *_switching_to_files(args, given.get("data"))]
+    return ["--model", model, "--data", data, *_switching_to_files(args, given.get("data", "").rpartition(".")[2])]
 
 
-def _switching_to_files(args: list[str], kind: str | None) -> list[str]:
+def _switching_to_files(args: list[str], kind: str) -> list[str]:
     """After a config file for some other kind of graph, ``--data.edges`` and its like mean ``--data Files``."""
     flags = [arg.partition("=")[0] for arg in args]
     sources = [index for index, flag in enumerate(flags) if flag.removeprefix("--data.") in SOURCES]

@@ -99,11 +99,11 @@ def shorten(message: str) -> str:
         "Subtypes:",
         "Errors:",
         "Expected a <class 'NoneType'>",
-        "Given value type",
+        "Given value",
         "For further",
     )
     kept = [line[:400] for line in dict.fromkeys(lines) if line and not line.startswith(noise)]
-    return " ".join(kept[:6])
+    return re.sub(r'Parser key "([^"]+)":', r"--\1:", " ".join(kept[:6]))
 
 
 def _description() -> str:
