@@ -177,7 +177,7 @@ def ranks():
     def seconds(devices):
         with tempfile.TemporaryDirectory() as folder:
             line = (
-                "fit --model DAEGC --model.num_clusters 20 --data Planted --data.num_nodes 100000 --data.num_blocks 20"
+                "fit --model DAEGC --model.num_clusters 20 --data Planted --data.num_nodes 50000 --data.num_blocks 20"
             )
             line += (
                 f" --data.batch_size 1024 --trainer.max_epochs 4 --trainer.accelerator cpu --trainer.devices {devices}"
@@ -188,7 +188,7 @@ def ranks():
 
     one, two = seconds(1), seconds(2)
     yield (
-        "Mini-batch DAEGC epoch on two ranks, 100,000 nodes",
+        "Mini-batch DAEGC epoch on two ranks, 50,000 nodes",
         f"{two:.1f} s",
         f"one rank, {one:.1f} s",
         f"{one / two:.2f}x faster",
