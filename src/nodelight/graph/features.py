@@ -39,6 +39,10 @@ def scale_rows(x: Matrix, factors: Tensor) -> Matrix:
     return x.scale_rows(factors) if isinstance(x, Csr) else x * factors[:, None]  # type: ignore[return-value]
 
 
+def scale_columns(x: Matrix, factors: Tensor) -> Matrix:
+    return x.scale_columns(factors) if isinstance(x, Csr) else x * factors  # type: ignore[return-value]
+
+
 def unit_rows(x: Matrix) -> Matrix:
     """Rows of length one; a zero row stays zero."""
     return scale_rows(x, inverse(row_norms(x)))
@@ -64,7 +68,16 @@ def idf(x: Features) -> Tensor:
 def tfidf(x: Features, weights: Tensor | None = None) -> Features:
     """Unit rows, after columns are weighed by ``idf``: their own, or that of a training graph."""
     weights = idf(x) if weights is None else weights
-    return unit_rows(x.scale_columns(weights) if isinstance(x, Csr) else x * weights)
+    return unit_rows(scale_columns(x, weights))
+
+
+def relevance(x: Features, y: Tensor, num_classes: int) -> Tensor:
+    """The length of each column's correlations with the classes, ``[F]``, shrunk for columns that seldom vary."""
+    classes = torch.nn.functional.one_hot(y, num_classes).to(entries(x))
+    classes -= classes.mean(0)
+    columns = x.T
+    variation = (row_norms(columns).square() - (columns @ torch.ones_like(classes[:, 0])).square() / len(y)).relu()
+    return ((columns @ classes) * (classes.square().sum(0) + 1).rsqrt()).norm(dim=1) * (variation + 1).rsqrt()
 
 
 def generator(seed: int) -> torch.Generator:

@@ -1,4 +1,4 @@
-"""AutoClassify's networks, each with another idea of what neighbours are good for, and the blend of their answers."""
+"""AutoClassify's networks, each with another idea of what neighbours are good for."""
 
 import torch
 import torch.nn.functional as F
@@ -8,17 +8,21 @@ from nodelight.graph.csr import Csr
 from nodelight.graph.features import Features
 from nodelight.nn.stack import Projection, Stack, dropout
 
+WIDE = 256
+"""More columns than this are taken for a bag of words, which can spare some to dropout."""
 
-class Average(nn.Module):
-    """Each node becomes the mean of itself and its neighbours."""
 
-    def __init__(self, activate: bool, rate: float) -> None:
+class Restart(nn.Module):
+    """A step of personalised PageRank on the first ``channels`` columns. The next as many are where it restarts."""
+
+    def __init__(self, channels: int, rate: float) -> None:
         super().__init__()
-        self.activate, self.rate = activate, rate
+        self.channels, self.rate = channels, rate
 
     def forward(self, x: Tensor, graph: Csr) -> Tensor:
-        x = graph.averaging @ x
-        return dropout(x.relu(), self.rate, self.training) if self.activate else x
+        kept = x[: len(graph), self.channels :]
+        walked = graph.averaging @ x[:, : self.channels]
+        return torch.cat([walked.lerp(kept[:, : self.channels], self.rate), kept], dim=1)
 
 
 class Append(nn.Module):
@@ -48,75 +52,71 @@ class Residual(nn.Module):
 
 
 class Expert(nn.Module):
-    """An encoder of single nodes, some graph layers, and a linear head.
+    """``encode`` reads single nodes, ``layers`` pass that along the edges, and ``decide`` makes logits of it.
 
     Args:
-        hint_channels: The width of what it is told beside the features: the degree and the known labels.
-        loops: Whether its layers count a node among its own neighbours.
+        hint_channels: The width of what it is told beside the features.
     """
 
-    def __init__(
-        self,
-        sizes: tuple[int, int, int, int],
-        layers: list[nn.Module],
-        rate: float,
-        input_rate: float,
-        hint_channels: int = 0,
-        loops: bool = False,
-    ) -> None:
+    layers: Stack
+
+    def __init__(self, num_features: int, hint_channels: int, channels: int) -> None:
         super().__init__()
-        in_channels, channels, out_channels, num_classes = sizes
-        self.rate, self.loops = rate, loops
-        self.project = Projection(in_channels, channels, input_dropout=input_rate)
+        self.project = Projection(num_features, channels, input_dropout=0.5 if num_features > WIDE else 0.0)
         self.bias = nn.Parameter(torch.zeros(channels))
         self.hint = nn.Linear(hint_channels, channels, bias=False) if hint_channels else None
-        self.layers = Stack(layers)
-        self.head = nn.Linear(out_channels, num_classes)
 
     def encode(self, x: Features, hints: Tensor) -> Tensor:
         h = self.project(x) + self.bias
-        if self.hint is not None:
-            return h + self.hint(hints)
-        return h if self.loops else h.relu()
+        return h if self.hint is None else h + self.hint(hints)
 
     def decide(self, h: Tensor) -> Tensor:
-        if self.hint is not None:
-            h = F.layer_norm(h, h.shape[1:])
-        return self.head(h if self.loops else dropout(h, self.rate, self.training)).float()
+        raise NotImplementedError
 
 
-def make_experts(num_features: int, num_classes: int, channels: int, depth: int) -> nn.ModuleDict:
-    def sizes(out_channels: int) -> tuple[int, int, int, int]:
-        return num_features, channels, out_channels, num_classes
+class Alike(Expert):
+    """Classifies each node by itself, and spreads the logits by PageRank, as APPNP does (Gasteiger et al., 2019).
 
-    # A few dense columns cannot spare any; a bag of words can.
-    input_rate = 0.5 if num_features > 256 else 0.0
-    return nn.ModuleDict(
-        {
-            "attributes": Expert(sizes(channels), [], 0.5, input_rate / 2),
-            "alike": Expert(sizes(channels), [Average(True, 0.5), Average(False, 0)], 0.5, input_rate, loops=True),
-            "apart": Expert(sizes(3 * channels), [Append(channels), Append(channels)], 0.5, input_rate),
-            "deep": Expert(
-                sizes(channels), [Residual(channels, 0.2) for _ in range(depth)], 0.2, input_rate, num_classes + 1
-            ),
-        }
-    )
+    Its one hint is D^-1/2. Scaling by that before, and back after, turns a mean over sampled neighbours into the
+    symmetric D^-1/2 A D^-1/2.
+    """
 
+    def __init__(self, num_features: int, channels: int, num_classes: int, hops: int = 8) -> None:
+        super().__init__(num_features, 0, channels)
+        self.head = nn.Linear(channels, num_classes)
+        self.layers = Stack(Restart(num_classes, 0.1) for _ in range(hops))
 
-def sharpened_loss(logits: Tensor, y: Tensor) -> Tensor:
-    """Cross-entropy at the best of a few temperatures, so that mere over- or under-confidence costs nothing."""
-    return torch.stack([F.cross_entropy(logits * scale, y) for scale in (0.25, 0.5, 0.7, 1, 1.4, 2, 3, 5)]).min()
+    def encode(self, x: Features, hints: Tensor) -> Tensor:
+        logits = self.head(dropout(super().encode(x, hints).relu(), 0.5, self.training)).float()
+        logits = logits * dropout(hints, 0.5, self.training)  # whole nodes drop out
+        return torch.cat([logits, logits, hints], dim=1)
+
+    def decide(self, h: Tensor) -> Tensor:
+        return h[:, : self.head.out_features] / h[:, -1:]
 
 
-def fit_blend(logits: Tensor, y: Tensor) -> Tensor:
-    """Non-negative weights for ``[M, N, C]`` logits, by validation likelihood. Their sum is the calibration."""
-    raw = logits.new_full((len(logits),), -2.0).requires_grad_()
-    optimizer = torch.optim.Adam([raw], lr=0.1)
-    with torch.enable_grad():
-        for _ in range(200 if len(y) else 0):
-            optimizer.zero_grad()
-            weights = F.softplus(raw)
-            loss = F.cross_entropy(torch.einsum("m,mnc->nc", weights, logits), y) + weights.square().sum() / len(y)
-            loss.backward()
-            optimizer.step()
-    return F.softplus(raw.detach())
+class Apart(Expert):
+    """Reads a node, its neighbours and theirs side by side, as H2GCN does (Zhu et al., 2020)."""
+
+    def __init__(self, num_features: int, hint_channels: int, channels: int, num_classes: int) -> None:
+        super().__init__(num_features, hint_channels, channels)
+        self.layers = Stack([Append(channels), Append(channels)])
+        self.head = nn.Linear(3 * channels, num_classes)
+
+    def encode(self, x: Features, hints: Tensor) -> Tensor:
+        return super().encode(x, hints).relu()
+
+    def decide(self, h: Tensor) -> Tensor:
+        return self.head(dropout(h, 0.5, self.training)).float()
+
+
+class Deep(Expert):
+    """Residual blocks, for rules that need many labels to learn."""
+
+    def __init__(self, num_features: int, hint_channels: int, channels: int, num_classes: int, depth: int) -> None:
+        super().__init__(num_features, hint_channels, channels)
+        self.layers = Stack(Residual(channels, 0.2) for _ in range(depth))
+        self.head = nn.Linear(channels, num_classes)
+
+    def decide(self, h: Tensor) -> Tensor:
+        return self.head(dropout(F.layer_norm(h, h.shape[1:]), 0.2, self.training)).float()

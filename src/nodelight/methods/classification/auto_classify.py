@@ -1,44 +1,54 @@
-"""AutoClassify: a few networks trained side by side, and blended by validation labels alone."""
+"""AutoClassify: four networks trained side by side, and blended by validation labels alone."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import torch
 import torch.nn.functional as F
 from lightning.pytorch import Callback
-from torch import Tensor
+from torch import Tensor, nn
 
 from nodelight.callbacks.stopping import BestOfEach
 from nodelight.data.batches import Batch
 from nodelight.evaluation.prediction import Prediction
 from nodelight.graph.attributed import Graph
-from nodelight.graph.csr import Csr
-from nodelight.graph.features import Features, idf, tfidf
+from nodelight.graph.csr import Csr, inverse
+from nodelight.graph.features import Features, dense, relevance, row_norms, scale_columns, unit_rows
+from nodelight.graph.profiles import PROFILE_WIDTH, Bins, profiles
 from nodelight.graph.sampling import Field, receptive_field
-from nodelight.graph.smoothing import smoother
+from nodelight.graph.smoothing import with_self_loops
 from nodelight.methods.base import Losses, Sizes
 from nodelight.methods.classification.base import Classification
-from nodelight.nn.experts import Expert, fit_blend, make_experts, sharpened_loss
+from nodelight.nn.blending import blend, fit_blend, tempered_loss
+from nodelight.nn.experts import WIDE, Alike, Apart, Deep, Expert
 from nodelight.settings import Count, Positive, Weight
 
-SMOOTHING_STEPS, RESTART = 10, 0.15
-VALIDATE_EVERY = 3
+NARROW, BINS = 32, 8
+"""Up to that many attributes are also binned."""
+VALIDATE_EVERY, CONSISTENCY_RAMP, SAMPLED_HOPS = 3, 50, 3
+
+
+class View(NamedTuple):
+    """What one network reads."""
+
+    x: Features
+    hints: Tensor
+    adj: Csr
 
 
 class Inputs(NamedTuple):
-    x: Features
-    hints: Tensor
-    loops: Csr
+    views: dict[str, View]
     graph: Graph
 
 
 class AutoClassify(Classification[Inputs]):
-    """Four networks, which ignore neighbours, average them, keep them apart, and read their labels in depth.
+    """Four networks, which trust neighbours, keep them apart, read each node's role, and read known labels in depth.
 
-    Each keeps its own best epoch. Each answer, as it is and smoothed along the edges, then gets a weight by
-    validation likelihood, which also calibrates the probabilities.
+    Each keeps its own best epoch, and then gets a weight by validation likelihood, which also calibrates the
+    probabilities.
 
     Args:
         depth: Of the deep network.
+        weight_decay: It is divided by the number of training labels, as a prior would be.
         patience: Epochs that each network waits for a better validation loss.
         fanout: With ``batch_size``, the neighbours sampled for each node in each layer.
     """
@@ -46,7 +56,7 @@ class AutoClassify(Classification[Inputs]):
     hidden_channels: Count = 64
     depth: Count = 6
     lr: Positive = 0.01
-    weight_decay: Weight = 5e-4
+    weight_decay: Weight = 0.05
     patience: Count = 60
     fanout: Count = 3
 
@@ -54,63 +64,107 @@ class AutoClassify(Classification[Inputs]):
     validates = inductive = True
 
     def build(self, sizes: Sizes) -> None:
-        self.experts = make_experts(sizes.num_features, sizes.num_classes, self.hidden_channels, self.depth)
+        width, hidden, classes = sizes.num_features, self.hidden_channels, sizes.num_classes
+        codes = BINS * (PROFILE_WIDTH + width * self._bins_attributes)
+        self.experts = nn.ModuleDict(
+            {
+                "alike": Alike(width, hidden, classes),
+                "apart": Apart(width, 0, hidden, classes),
+                "roles": Apart(width, codes, hidden, classes),
+                "deep": Deep(width, codes + classes, hidden, classes, self.depth),
+            }
+        )
+
+    @property
+    def _bins_attributes(self) -> bool:
+        return self.sizes.has_attributes and self.sizes.num_features <= NARROW
 
     def configure_callbacks(self) -> list[Callback]:
         return [*super().configure_callbacks(), BestOfEach(self.patience)]
-
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.lr)
 
     @property
     def adam_settings(self) -> dict[str, Any]:
         return {"lr": self.lr}
 
     def prepare(self, graph: Graph) -> Inputs:
-        x = graph.features
-        if isinstance(x, Csr) or x.shape[1] > 256:
-            x = tfidf(x, self.state.setdefault("idf", idf(x)))
-        if "known" not in self.state:
+        x, adj, state = graph.features, graph.adj, self.state
+        numbers = torch.cat([profiles(adj, x), dense(x)], dim=1) if self._bins_attributes else profiles(adj, x)
+        x = unit_rows(x) if x.shape[1] > WIDE else x
+        if "known" not in state:
             assert graph.y is not None and graph.train is not None
-            self.state["known"] = graph.train, graph.y[graph.train]
-        hints = graph.adj.values.new_zeros(graph.num_nodes, self.sizes.num_classes + 1)
-        hints[:, -1] = graph.adj.counts.log1p() / 2 - 1
+            state["known"] = graph.train, graph.y[graph.train]
+            state["bins"] = tuple(Bins.fit(numbers, BINS))
+            gate = relevance(x[graph.train], graph.y[graph.train], self.sizes.num_classes).sqrt()
+            state["scales"] = _to_unit_length(x, torch.ones_like(gate)), _to_unit_length(x, gate)
+        plain, gated = (scale_columns(x, scales) for scales in state["scales"])
+        codes, loops = Bins(*state["bins"])(numbers), with_self_loops(adj)
+        labels = codes.new_zeros(graph.num_nodes, self.sizes.num_classes)
         if not self.on_new_graph:
-            hints[self.state["known"]] = 1
-        return Inputs(x, hints, smoother(graph.adj), graph)
+            labels[state["known"]] = 1
+        views = {
+            "alike": View(plain, loops.row_sums().rsqrt()[:, None], loops),
+            "apart": View(gated, codes[:, :0], adj),
+            "roles": View(plain, codes, adj),
+            "deep": View(plain, torch.cat([labels, codes], dim=1), adj),
+        }
+        return Inputs(views, graph)
 
     def losses(self, nodes: Tensor | None) -> Losses:
-        x, hints, loops, graph = self.inputs
+        graph = self.inputs.graph
         assert graph.y is not None and graph.train is not None
         self.state.pop("blend", None)
         targets = graph.train if nodes is None else nodes
         y = self.on_device(graph.y[targets])
-        # The deep network is shown a random share of the labels, and answers for the rest.
-        shown = torch.rand(len(hints), 1, device=hints.device) < torch.rand((), device=hints.device)
-        hints = torch.cat([hints[:, :-1] * shown, hints[:, -1:]], dim=1)
         terms = {}
         for name, expert in self.experts.items():
-            assert isinstance(expert, Expert)
             decay = torch.stack([weight.square().sum() for weight in expert.parameters()]).sum()
+            decay = self.weight_decay / (2 * len(graph.train)) * decay
             if name in self.state.get("finished", ()):
                 terms[name] = 0 * decay  # DDP wants every parameter used in every step
-                continue
-            everyone = torch.arange(len(x), device=x.device)
-            sources, layers = receptive_field(
-                everyone, (loops if expert.loops else graph.adj,), nodes, len(expert.layers), self.fanout
-            )
-            assert isinstance(sources, Tensor)
-            own = (x, hints) if nodes is None else self.on_device((x[sources], hints[sources]))
-            h = expert.layers(Field(expert.encode(*own), self.on_device(layers)))
-            errors = F.cross_entropy(
-                expert.decide(h.index_select(0, targets) if nodes is None else h), y, reduction="none"
-            )
-            if expert.hint is None:
-                terms[name] = errors.mean() + self.weight_decay / 2 * decay
+            elif name == "alike":
+                terms[name] = self._consistent_loss(targets, y, nodes) + 5 * decay
+            elif name == "deep":
+                terms[name] = self._masked_loss(targets, y, nodes) + decay
             else:
-                asked = self.on_device(~shown[targets, 0])
-                terms[name] = (errors * asked).sum() / asked.sum().clamp(min=1) + self.weight_decay / 100 * decay
+                terms[name] = F.cross_entropy(self._forward(name, nodes, targets), y) + decay
         return terms
+
+    def _consistent_loss(self, targets: Tensor, y: Tensor, nodes: Tensor | None) -> Tensor:
+        """Under dropout, unlabelled nodes are pulled towards the last clean answer, sharpened (Feng et al., 2020)."""
+        everyone = torch.arange(self.inputs.graph.num_nodes, device=targets.device)
+        if nodes is not None:
+            nodes = torch.cat([nodes, torch.randint_like(nodes, len(everyone))]).unique()
+            targets = torch.searchsorted(nodes, targets)
+        logits = self._forward("alike", nodes, everyone, SAMPLED_HOPS if nodes is not None else None)
+        loss = F.cross_entropy(logits.index_select(0, self.on_device(targets)), y)
+        if "guesses" not in self.state:
+            return loss
+        guesses = self.state["guesses"] if nodes is None else self.on_device(self.state["guesses"][nodes])
+        disagreement = (logits.softmax(1) - guesses).square().sum(1).mean()
+        return loss + min(1, self.current_epoch / CONSISTENCY_RAMP) * disagreement
+
+    def _masked_loss(self, targets: Tensor, y: Tensor, nodes: Tensor | None) -> Tensor:
+        """The deep network is shown a random share of the labels, and answers for the rest."""
+        shown = torch.rand(self.inputs.graph.num_nodes, device=targets.device) < torch.rand((), device=targets.device)
+        errors = F.cross_entropy(self._forward("deep", nodes, targets, shown=shown), y, reduction="none")
+        asked = self.on_device(~shown[targets])
+        return (errors * asked).sum() / asked.sum().clamp(min=1)
+
+    def _forward(
+        self, name: str, nodes: Tensor | None, rows: Tensor, hops: int | None = None, shown: Tensor | None = None
+    ) -> Tensor:
+        """Training logits: of ``nodes`` from sampled neighbours or, with no batch, of ``rows`` from the whole graph."""
+        expert, (x, hints, adj) = cast(Expert, self.experts[name]), self.inputs.views[name]
+        everyone = torch.arange(len(x), device=x.device)
+        sources, layers = receptive_field(everyone, (adj,), nodes, hops or len(expert.layers), self.fanout)
+        assert isinstance(sources, Tensor)
+        if nodes is not None:
+            x, hints = x[sources], hints[sources]
+        if shown is not None:
+            hints = hints.clone()
+            hints[:, : self.sizes.num_classes] *= shown[sources, None]
+        h = expert.layers(Field(expert.encode(*self.on_device((x, hints))), self.on_device(layers)))
+        return expert.decide(h.index_select(0, rows) if nodes is None else h)
 
     def validation_step(self, batch: Batch, batch_idx: int = 0) -> None:
         if self.trainer.state.fn != "fit":
@@ -118,65 +172,57 @@ class AutoClassify(Classification[Inputs]):
         y, val = self.inputs.graph.y, self.inputs.graph.val
         assert y is not None and val is not None
         due = len(val) and (self.current_epoch + 1) % VALIDATE_EVERY == 0
-        active = [name for name in self.experts if due and name not in self.state.get("finished", ())]
-        self.validation = {f"val/{name}": float(sharpened_loss(self._logits(name)[val], y[val])) for name in active}
+        logits = {
+            name: self._logits(name) for name in self.experts if due and name not in self.state.get("finished", ())
+        }
+        self.validation = {f"val/{name}": float(tempered_loss(own[val], y[val])) for name, own in logits.items()}
+        if "alike" in logits:
+            self.state["guesses"] = (2 * logits["alike"]).softmax(1)
 
     def on_train_end(self) -> None:
         with torch.no_grad():
             self.eval()
-            self._blend(self._answers())
+            self._fit_blend(self._answers())
             self.train()
 
     def infer(self) -> Prediction:
         answers = self._answers()
-        weights = self.state["blend"] if "blend" in self.state else self._blend(answers)
-        shares = dict(zip(answers, (weights / weights.sum()).tolist()))
-        leading = sorted(shares, key=shares.__getitem__, reverse=True)
-        self.note(
-            "AutoClassify's blend: "
-            + ", ".join(f"{name} {shares[name]:.0%}" for name in leading if shares[name] >= 0.05)
-            + "."
-        )
-        logits = torch.einsum("m,mnc->nc", weights, torch.stack(list(answers.values())))
+        weights = self.state["blend"] if "blend" in self.state else self._fit_blend(answers)
+        shares = dict(zip(self.experts, (weights / weights.sum()).tolist()))
+        self.note(f"AutoClassify's blend: {', '.join(f'{name} {share:.0%}' for name, share in shares.items())}.")
+        logits = blend(weights, answers)
         return Prediction(probabilities=logits.softmax(1), embedding=logits, details={"blend": shares})
 
     def step_bytes(self, nodes: int, edges: int) -> float:
         return (40 + 30 * self.depth) * nodes * self.hidden_channels + 120 * edges
 
     def _logits(self, name: str) -> Tensor:
-        x, hints, loops, graph = self.inputs
-        expert = self.experts[name]
-        assert isinstance(expert, Expert)
-        batches = torch.arange(len(x), device=x.device).split(self.batch_size) if self.batch_size else None
-        if batches is None:
+        """Every node's, from every neighbour."""
+        expert, (x, hints, adj) = cast(Expert, self.experts[name]), self.inputs.views[name]
+        if self.batch_size is None:
             h = expert.encode(x, hints)
         else:
+            batches = torch.arange(len(x), device=x.device).split(self.batch_size)
             h = torch.cat([expert.encode(*self.on_device((x[nodes], hints[nodes]))).to(self.home) for nodes in batches])
-        h = expert.layers.layerwise(
-            h, (loops if expert.loops else graph.adj,), self.inference_batch, device=self.device
-        )
+        h = expert.layers.layerwise(h, (adj,), self.inference_batch, device=self.device)
         return torch.cat(
             [expert.decide(self.on_device(part)).to(self.home) for part in h.split(self.batch_size or len(h))]
         )
 
-    def _answers(self) -> dict[str, Tensor]:
-        """Each network's centred logits; and, for those that do not read labels, the same smoothed by PageRank."""
-        answers = {}
-        for name in self.experts:
-            logits = self._logits(name)
-            answers[name] = smoothed = logits = logits - logits.mean(1, keepdim=True)
-            if name != "deep":
-                for _ in range(SMOOTHING_STEPS):
-                    smoothed = (self.inputs.loops @ smoothed).lerp_(logits, RESTART)
-                answers[f"{name}, smoothed"] = smoothed
-        return answers
+    def _answers(self) -> Tensor:
+        """Each network's centred logits, ``[M, N, C]``."""
+        logits = torch.stack([self._logits(name) for name in self.experts])
+        return logits - logits.mean(2, keepdim=True)
 
-    def _blend(self, answers: dict[str, Tensor]) -> Tensor:
+    def _fit_blend(self, answers: Tensor) -> Tensor:
         y, val = self.inputs.graph.y, self.inputs.graph.val
         if y is None or val is None:  # a checkpoint from mid-fit, on a graph with no labels
             return torch.full((len(answers),), 1 / len(answers), device=self.home)
         with torch.inference_mode(False):
-            self.state["blend"] = fit_blend(
-                torch.stack([logits[val] for logits in answers.values()]).clone(), y[val].clone()
-            )
+            self.state["blend"] = fit_blend(answers[:, val].clone(), y[val].clone())
         return self.state["blend"]
+
+
+def _to_unit_length(x: Features, scales: Tensor) -> Tensor:
+    """Those column scales, times what gives the rows a mean square length of one."""
+    return scales * inverse(row_norms(scale_columns(x, scales)).square().mean().sqrt())
