@@ -16,7 +16,7 @@ SHARED = ROOT.parent / "shared" / "data"
 ACCELERATOR = os.environ.get("NODELIGHT_TEST_ACCELERATOR", "cpu")
 METHODS = {name: kind for name, kind in sorted(nl.Method.subclasses().items()) if "." not in name}
 UNSUPERVISED = [name for name, kind in METHODS.items() if not kind.supervised]
-TRAINED = [name for name, kind in METHODS.items() if hasattr(kind, "lr") and name != "PPMISVD"]
+TRAINED = [name for name, kind in METHODS.items() if hasattr(kind, "lr")]
 seeds = strategies.integers(0, 10_000)
 
 

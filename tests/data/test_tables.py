@@ -11,7 +11,7 @@ import scipy.sparse
 from hypothesis import given
 
 import nodelight as nl
-from nodelight.data.files import tables
+from nodelight.data.files import delimited
 from nodelight.graph.features import dense
 from tests.helpers import close, seeds, write
 
@@ -139,10 +139,10 @@ def test_options_settle_what_is_ambiguous():
 
 
 def test_input_past_a_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(tables, "MAX_COLUMNS", 3)
+    monkeypatch.setattr(delimited, "MAX_COLUMNS", 3)
     with pytest.raises(nl.InputError, match="limit of 3"):
         read()
-    monkeypatch.setattr(tables, "MAX_TEXT_BYTES", 10)
+    monkeypatch.setattr(delimited, "MAX_TEXT_BYTES", 10)
     with pytest.raises(nl.InputError, match="past the limit"):
         read()
 

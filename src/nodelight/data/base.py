@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import torch
+from annotated_types import Gt, Le
 from lightning.pytorch import LightningDataModule
-from pydantic import Field
 
 from nodelight.data.batches import NodeBatches, WholeGraph
 from nodelight.data.dataset import Dataset, Origin, assemble
@@ -30,7 +30,7 @@ class GraphData(Configurable, LightningDataModule, ABC):
 
     _: KW_ONLY
     split: int | str | None = None
-    known_share: Annotated[float, Field(gt=0, le=1)] | None = None
+    known_share: Annotated[float, Gt(0), Le(1)] | None = None
     link_holdout: Rate | None = None
     batch_size: Count | None = None
 

@@ -10,16 +10,18 @@ import scipy.sparse
 
 from nodelight.data.base import GraphData
 from nodelight.data.files import netkit
-from nodelight.data.files.formats import FORMATS, format_of, read_whole_graph, stem
+from nodelight.data.files.edges import read_edges
+from nodelight.data.files.formats import FORMATS, read_whole_graph
+from nodelight.data.files.joining import join, read_tables
 from nodelight.data.files.matrices import read_matrix
+from nodelight.data.files.nodes import node_table, read_nodes, read_splits
 from nodelight.data.files.numbers import Decimal
+from nodelight.data.files.paths import folder_files, format_of, stem
 from nodelight.data.files.reader import Reader
 from nodelight.data.pyg import relation
 from nodelight.data.source import Nodes, Source
 from nodelight.data.typed import typed_source
 from nodelight.errors import InputError, listing
-
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".edgelist", ".parquet", ".pq", ".npy", ".npz", "")
 
 
 class Tables(GraphData):
@@ -100,7 +102,7 @@ class Files(Tables):
         if "features" in files:
             nodes.matrix = read_matrix(files["features"], len(nodes.ids))
         if "splits" in files:
-            nodes.splits = reader.splits(files["splits"], nodes.ids)
+            nodes.splits = read_splits(reader, files["splits"], nodes.ids)
         if self.known or self.truth:
             netkit.read_labels(nodes, self.known, self.truth, reader)
         return source
@@ -143,15 +145,15 @@ class Files(Tables):
         if isinstance(edges, str):
             name = Path(edges).parent.name if stem(Path(edges)).lower() == "edges" else stem(Path(edges))
         if "nodes" in files:
-            return reader.graph(name, edges, files["nodes"])
+            return read_tables(reader, name, edges, files["nodes"])
         if self.label or self.ignore:
             raise InputError("label and ignore name columns of a node table, but none was given. Add --data.nodes.")
         if "features" not in files:
-            return reader.graph(name, edges, None)
-        rows = reader.edge_rows(edges, None)
+            return read_tables(reader, name, edges, None)
+        rows = read_edges(reader, edges, None)
         count = len(read_matrix(files["features"], None))
-        return reader.join(
-            name, rows, Nodes(pd.RangeIndex(count).astype("str")), f"the feature rows, 0 to {count - 1:,}"
+        return join(
+            reader, name, rows, Nodes(pd.RangeIndex(count).astype("str")), f"the feature rows, 0 to {count - 1:,}"
         )
 
 
@@ -175,7 +177,7 @@ class HeteroFiles(Tables):
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}.")
         files, reader = folder_files(folder), self.reader({})
-        tables = {name[6:]: reader.node_table(str(path)) for name, path in files.items() if name.startswith("nodes_")}
+        tables = {name[6:]: node_table(reader, str(path)) for name, path in files.items() if name.startswith("nodes_")}
         edges = {}
         for name in (name for name in files if name.startswith("edges_")):
             key = tuple(name[6:].split("__"))
@@ -183,14 +185,15 @@ class HeteroFiles(Tables):
                 raise InputError(
                     f"{files[name].name} must be edges_TYPE__RELATION__TYPE, with types from: {listing(tables)}."
                 )
-            edges[key[0], key[1], key[2]] = reader.edge_rows(str(files[name]), None)
+            edges[key[0], key[1], key[2]] = read_edges(reader, str(files[name]), None)
         if not edges:
             raise InputError(f"{folder} holds no nodes_TYPE.csv and edges_TYPE__RELATION__TYPE.csv files.")
         for name in self._named_columns():
             if not any(table.find([name]) for table in tables.values()):
                 raise InputError(f'No node table in {folder} has a column "{name}".')
         nodes = {
-            kind: self._own_reader(reader, table).nodes(table, list(edges.values())) for kind, table in tables.items()
+            kind: read_nodes(self._own_reader(reader, table), table, list(edges.values()))
+            for kind, table in tables.items()
         }
         for kind, members in nodes.items():
             if f"features_{kind}" in files:
@@ -204,7 +207,7 @@ class HeteroFiles(Tables):
             )
         graph = typed_source(folder.name, nodes, relations, self.target, self.metapaths, reader.notes)
         if "splits" in files and graph.nodes.labels is not None:
-            graph.nodes.splits = reader.splits(str(files["splits"]), graph.nodes.ids)
+            graph.nodes.splits = read_splits(reader, str(files["splits"]), graph.nodes.ids)
         return graph
 
     def _named_columns(self) -> list[str]:
@@ -217,23 +220,6 @@ class HeteroFiles(Tables):
             for option in ("ignore", "use", "categorical")
         }
         return replace(reader, label=self.label if self.label and table.find([self.label]) else None, **lists)
-
-
-def folder_files(folder: Path) -> dict[str, Path]:
-    """The tables and matrices in a folder, by their name before the first dot."""
-    found: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
-        role, separator, rest = stem(path).partition("_")
-        name = role.lower() + separator + rest
-        if (
-            path.is_file()
-            and format_of(path) in TABLE_SUFFIXES
-            and role.lower() in ("edges", "nodes", "features", "splits")
-        ):
-            if name in found:
-                raise InputError(f"{folder} holds both {found[name].name} and {path.name}. Keep one of them there.")
-            found[name] = path
-    return found
 
 
 def _as_list(names: str | list[str] | None) -> list[str]:

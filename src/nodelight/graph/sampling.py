@@ -43,6 +43,13 @@ def sample_neighbours(graph: Csr, nodes: Tensor, fanout: int) -> Csr:
     return Csr(Pattern(offsets(taken), graph.col[entries], graph.shape[1]), graph.values[entries])
 
 
+def surroundings(graph: Csr, nodes: Tensor, hops: int, fanout: int) -> Tensor:
+    """``nodes`` and a sample of those within ``hops`` of them, ascending."""
+    for _ in range(hops):
+        nodes = torch.cat([nodes, sample_neighbours(graph, nodes, fanout).col]).unique()
+    return nodes
+
+
 def draw_neighbour(graph: Csr, nodes: Tensor) -> Tensor:
     """One neighbour of each node, drawn by weight. A node with none draws itself."""
     if not len(graph.col):

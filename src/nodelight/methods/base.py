@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
-import psutil
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.utilities import move_data_to_device
@@ -14,30 +13,19 @@ from nodelight.callbacks.history import History
 from nodelight.callbacks.scoring import Scoring
 from nodelight.data import GraphData
 from nodelight.data.batches import Batch, mix_seed
-from nodelight.data.dataset import Dataset, Origin
+from nodelight.data.dataset import Origin
 from nodelight.errors import InputError, TrainingError
 from nodelight.evaluation.prediction import Prediction
 from nodelight.graph.attributed import Graph
 from nodelight.graph.smoothing import STRUCTURAL_WIDTH, structural_features
 from nodelight.messages import say
+from nodelight.methods.refusals import refuse_precision, refuse_strange, refuse_too_large
+from nodelight.methods.sizes import Sizes
 from nodelight.settings import Configurable
 
 FORMAT_VERSION = 1
 Inputs = TypeVar("Inputs")
 Losses = dict[str, Tensor]
-
-
-class Sizes(NamedTuple):
-    """What a network's shape may depend on."""
-
-    num_nodes: int
-    num_edges: int
-    num_features: int
-    num_classes: int
-    num_metapaths: int
-    has_attributes: bool
-    multilabel: bool
-    weighted: bool
 
 
 class Method(Configurable, LightningModule, Generic[Inputs], ABC):
@@ -167,11 +155,11 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
         """Check the datamodule's graph against this method, and build the network if it is the first."""
         dataset = data.dataset_for(self.origin)
         graph = data.visible_to(self)
-        self._refuse_strange(dataset, training)
+        refuse_strange(self, dataset, training)
         if training:
             self.check(graph)
         if self.origin is None:
-            self._build(self._measure(graph), dataset.origin)
+            self._build(Sizes.of(graph, self.needs_features), dataset.origin)
             if self.supervised:
                 dataset.remember_seen_nodes()
         batch_size = data.batch_size if self.has_gradients else None
@@ -182,52 +170,16 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
         if dataset.source.weighted and not self.uses_weights:
             self.note(f"{type(self).__name__} ignores edge weights.")
 
-    def _measure(self, graph: Graph) -> Sizes:
-        own_width = STRUCTURAL_WIDTH if self.needs_features else 0
-        return Sizes(
-            num_nodes=graph.num_nodes,
-            num_edges=graph.num_edges,
-            num_features=own_width if graph.x is None else graph.x.shape[1],
-            num_classes=graph.num_classes,
-            num_metapaths=len(graph.metapaths),
-            has_attributes=graph.x is not None,
-            multilabel=graph.y is not None and graph.y.dim() == 2,
-            weighted=bool((graph.adj.values != graph.adj.values[:1]).any()),
-        )
-
     def _build(self, sizes: Sizes, origin: Origin) -> None:
         self.sizes, self.origin, self.seed = sizes, origin, origin["seed"]
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
             torch.default_generator.manual_seed(self.seed)
             self.build(sizes)
 
-    def _refuse_strange(self, dataset: Dataset, training: bool) -> None:
-        name, origin = type(self).__name__, dataset.origin
-        if dataset.is_new and training:
-            raise InputError("This is not the graph that the checkpoint was trained on. Only that one can be resumed.")
-        if dataset.is_new and not (self.inductive and self.sizes.has_attributes):
-            how = (
-                "was trained on features made from one graph's structure"
-                if self.inductive
-                else "learns one graph's nodes"
-            )
-            raise InputError(f"{name} {how}, so it cannot predict another graph. Fit it on the new one.")
-        if dataset.is_new:
-            return
-        if dataset.selection["link_holdout"] != origin["selection"]["link_holdout"]:
-            raise InputError(
-                f"The checkpoint was trained with link_holdout {origin['selection']['link_holdout']}. Keep it."
-            )
-        if self.supervised and training and not dataset.same_lesson:
-            raise InputError("The checkpoint was trained with other labels or another split. Keep them, or fit afresh.")
-
     def setup(self, stage: str) -> None:
         if not isinstance(data := getattr(self.trainer, "datamodule", None), GraphData):
             raise InputError("Pass a nodelight datamodule, as in trainer.fit(method, datamodule=nl.Citation('Cora')).")
-        if self.trainer.precision not in ("32-true", "16-mixed", "bf16-mixed"):
-            raise InputError(
-                f"precision {self.trainer.precision} is not supported. Use 32-true, bf16-mixed or 16-mixed."
-            )
+        refuse_precision(self.trainer.precision)
         if self.trainer.ckpt_path is None or self.origin is not None:  # else the checkpoint says what to build
             self.attach(data, training=stage == "fit")
 
@@ -237,7 +189,8 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
         with torch.inference_mode(False), torch.no_grad():
             self.state = move_data_to_device(self.state, self.home)
             if self._inputs is None:
-                self._refuse_too_large(self._graph)
+                if self.trainer.state.fn == "fit" and not self.batch_size:
+                    refuse_too_large(self, self._graph)
                 if self.trainer.is_global_zero:
                     self._inputs = self.prepare(self._with_features(self._graph).to(self.home))
                 if self.trainer.world_size > 1:
@@ -250,20 +203,6 @@ class Method(Configurable, LightningModule, Generic[Inputs], ABC):
             return graph
         self.note(f"The graph has no features, so {STRUCTURAL_WIDTH} are made from its structure.")
         return replace(graph, x=structural_features(graph.adj, seed=self.seed))
-
-    def _refuse_too_large(self, graph: Graph) -> None:
-        if self.batch_size or self.trainer.state.fn != "fit":
-            return
-        needed = self.step_bytes(graph.num_nodes, 2 * graph.num_edges + graph.num_nodes)
-        on_gpu = self.device.type == "cuda"
-        free = torch.cuda.mem_get_info(self.device)[0] if on_gpu else psutil.virtual_memory().available
-        free += torch.cuda.memory_reserved(self.device) if on_gpu else 0
-        if needed > free:
-            way_out = "Train in batches: --data.batch_size 4096" if self.has_gradients else "Lower its widths"
-            raise InputError(
-                f"{type(self).__name__} needs about {needed / 2**30:,.1f} GiB for this graph, "
-                f"but {free / 2**30:,.1f} GiB are free on {self.device}. {way_out}."
-            )
 
     on_fit_start = on_test_start = on_predict_start = _start
 

@@ -1,11 +1,14 @@
 """AutoClassify's networks, each with another idea of what neighbours are good for."""
 
+from abc import ABC, abstractmethod
+
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from nodelight.graph.csr import Csr
 from nodelight.graph.features import Features
+from nodelight.graph.sampling import Field
 from nodelight.nn.stack import Projection, Stack, dropout
 
 WIDE = 256
@@ -51,7 +54,7 @@ class Residual(nn.Module):
         return x[: len(graph)] + self.out(dropout(mixed.relu(), self.rate, self.training))
 
 
-class Expert(nn.Module):
+class Expert(nn.Module, ABC):
     """``encode`` reads single nodes, ``layers`` pass that along the edges, and ``decide`` makes logits of it.
 
     Args:
@@ -66,18 +69,23 @@ class Expert(nn.Module):
         self.bias = nn.Parameter(torch.zeros(channels))
         self.hint = nn.Linear(hint_channels, channels, bias=False) if hint_channels else None
 
+    def forward(self, x: Features, hints: Tensor, graph: Csr, rows: Tensor | None = None) -> Tensor:
+        """The logits of those rows, or of all."""
+        h = self.layers(Field(self.encode(x, hints), [(graph,)] * len(self.layers)))
+        return self.decide(h if rows is None else h.index_select(0, rows))
+
     def encode(self, x: Features, hints: Tensor) -> Tensor:
         h = self.project(x) + self.bias
         return h if self.hint is None else h + self.hint(hints)
 
-    def decide(self, h: Tensor) -> Tensor:
-        raise NotImplementedError
+    @abstractmethod
+    def decide(self, h: Tensor) -> Tensor: ...
 
 
 class Alike(Expert):
     """Classifies each node by itself, and spreads the logits by PageRank, as APPNP does (Gasteiger et al., 2019).
 
-    Its one hint is D^-1/2. Scaling by that before, and back after, turns a mean over sampled neighbours into the
+    Its one hint is D^-1/2. Scaling by that before, and back after, turns a mean over neighbours into the
     symmetric D^-1/2 A D^-1/2.
     """
 

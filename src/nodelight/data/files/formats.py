@@ -13,10 +13,14 @@ import scipy.io
 import scipy.sparse
 import torch
 
+from nodelight.data.files.edges import EdgeRows, read_edges
+from nodelight.data.files.ids import distinct_ids
+from nodelight.data.files.joining import join, read_tables
 from nodelight.data.files.matrices import as_features
 from nodelight.data.files.netkit import read_arff
-from nodelight.data.files.reader import EdgeRows, Reader, distinct_ids
-from nodelight.data.files.tables import existing, from_frame, not_text, open_text, plain, read_table
+from nodelight.data.files.paths import existing, format_of, not_text, open_text, stem
+from nodelight.data.files.reader import Reader, read_table
+from nodelight.data.files.tables import from_frame, plain
 from nodelight.data.source import Nodes, Source, adjacency
 from nodelight.errors import InputError, listing
 from nodelight.graph.csr import Csr
@@ -49,14 +53,6 @@ def read_whole_graph(path: Path, reader: Reader) -> Source:
         raise InputError(f"{path.name} cannot be read: {error}") from None
 
 
-def format_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def stem(path: Path) -> str:
-    return path.name.partition(".")[0]
-
-
 def from_networkx(graph: networkx.Graph, name: str, reader: Reader) -> Source:
     """Node attributes are read as the columns of a node table; an attribute that is a vector, as several."""
     if not len(graph):
@@ -71,7 +67,9 @@ def from_networkx(graph: networkx.Graph, name: str, reader: Reader) -> Source:
     if any(weight is not None for *_, weight in rows):
         edges["weight"] = [1 if weight is None else weight for *_, weight in rows]
     reader = replace(reader, id_column="node id", source_column=None, target_column=None, weight_column=None)
-    source = reader.graph(name, from_frame(edges, f"the edges of {name}"), from_frame(frame, f"the nodes of {name}"))
+    source = read_tables(
+        reader, name, from_frame(edges, f"the edges of {name}"), from_frame(frame, f"the nodes of {name}")
+    )
     if all(isinstance(node, int | np.integer) for node in graph):
         source.nodes.ids = pd.Index(list(graph))
     return source
@@ -157,12 +155,12 @@ def _read_linqs(path: Path, reader: Reader) -> Source:
     nodes = Nodes(distinct_ids(table, first), labels=table.text(last))
     if words:
         nodes.matrix = Csr.from_scipy(table.frame[words].astype("float32").to_numpy())
-    rows = replace(reader, header=False).edge_rows(path.with_suffix(".cites"), None)
+    rows = read_edges(replace(reader, header=False), path.with_suffix(".cites"), None)
     # The published CiteSeer cites a few papers that it does not hold.
     if not (known := rows.source.isin(nodes.ids) & rows.target.isin(nodes.ids)).all():
         reader.notes.append(f"{rows.table.name}: dropped {(~known).sum()} rows that name papers not in {table.name}.")
     rows = EdgeRows(rows.table.keep(known), rows.source[known], rows.target[known], None)
-    return reader.join(stem(path), rows, nodes, table.name)
+    return join(reader, stem(path), rows, nodes, table.name)
 
 
 FORMATS: dict[str, Callable[[Path, Reader], Source]] = {

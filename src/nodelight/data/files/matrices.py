@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse
 import torch
 
-from nodelight.data.files.tables import existing
+from nodelight.data.files.paths import existing
 from nodelight.errors import InputError
 from nodelight.graph.csr import Csr
 from nodelight.graph.features import Features

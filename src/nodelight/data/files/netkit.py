@@ -10,8 +10,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nodelight.data.files.reader import Reader, distinct_ids, locate
-from nodelight.data.files.tables import Table, existing, not_text, open_text
+from nodelight.data.files.edges import read_edges
+from nodelight.data.files.ids import distinct_ids, locate
+from nodelight.data.files.joining import read_tables
+from nodelight.data.files.paths import existing, not_text, open_text
+from nodelight.data.files.reader import Reader
+from nodelight.data.files.tables import Table
 from nodelight.data.source import Nodes, Source
 from nodelight.data.splits import TEST, TRAIN
 from nodelight.errors import InputError, listing
@@ -45,12 +49,13 @@ def read_arff(path: Path, reader: Reader) -> Source:
     ids = distinct_ids(nodes, keys[0])
     parts = [_read_rows(file, ["source", "target", "weight"], reader) for file in schema.edge_files]
     for part in parts:  # checked file by file, so that an error names the right one
-        rows = reader.edge_rows(part, ids)
+        rows = read_edges(reader, part, ids)
         rows.positions(0, ids, nodes.name), rows.positions(1, ids, nodes.name)
     edges = replace(parts[0], frame=pd.concat([part.frame for part in parts]))
     last = list(schema.attributes)[-1]
     label = reader.label or (last if last != keys[0] else None)
-    return replace(reader, id_column=keys[0], label=label, categorical=list(categories)).graph(path.stem, edges, nodes)
+    reader = replace(reader, id_column=keys[0], label=label, categorical=list(categories))
+    return read_tables(reader, path.stem, edges, nodes)
 
 
 def read_gda(nodes_file: str, links_file: str, reader: Reader) -> Source:
@@ -71,7 +76,7 @@ def read_gda(nodes_file: str, links_file: str, reader: Reader) -> Source:
     edges = Table(links.name, pairs.loc[pairs.source < pairs.target, ["source", "target"]].assign(weight=1.0))
     label = reader.label or (nodes.columns[-1] if len(nodes.columns) > 1 else None)
     reader = replace(reader, id_column=nodes.columns[0], label=label, categorical=nodes.columns[1:])
-    return reader.graph(Path(nodes_file).stem, edges, nodes)
+    return read_tables(reader, Path(nodes_file).stem, edges, nodes)
 
 
 def read_labels(nodes: Nodes, known: str | None, truth: str | None, reader: Reader) -> None:

@@ -1,30 +1,18 @@
-"""Tables as people really save them, read into cells that remember their line."""
+"""A table whose cells remember their line, so that an error can name it."""
 
-import csv
-import itertools
 import re
-import zlib
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
-import fsspec
 import numpy as np
 import pandas as pd
-import pyarrow
 
 from nodelight.errors import InputError, unknown
 
-MAX_TEXT_BYTES = 8 * 2**30
-MAX_COLUMNS = 20_000
-SAMPLE_LINES, SAMPLE_LINE_LENGTH, PREAMBLE_ROWS = 200, 2**20, 20
-DELIMITERS = ("\t", ";", ",", "|")
-BLANKS, NO_DELIMITER = " ", "\x1f"
-COMMENT = re.compile(r"\s*([#%]+(\s|$)|```)")
-
-HeaderTest = Callable[[Sequence[str]], bool]
+BLANKS = " "
+"""The delimiter of a file whose cells are parted by any run of white space."""
 
 
 def plain(name: object) -> str:
@@ -110,51 +98,6 @@ class Table:
         return _distinct([name or f"Unnamed: {index}" for index, name in enumerate(names)], self.name)
 
 
-def read_table(source: Any, is_header: HeaderTest, encoding: str, notes: list[str], role: str = "table") -> Table:
-    """Read a DataFrame, a Parquet file or delimited text.
-
-    Args:
-        is_header: Whether these cells are surely the header. Titles above such a row are skipped.
-        notes: Told of what was skipped.
-    """
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source, f"the {role} DataFrame")
-    path = existing(source)
-    try:
-        if path.suffix.lower() in (".parquet", ".pq"):
-            return from_frame(pd.read_parquet(path), path.name)
-        return _read_text(path, is_header, encoding, notes)
-    except UnicodeError:
-        raise not_text(path, encoding) from None
-    except pd.errors.ParserError as error:
-        cause = str(error).split("C error: ")[-1].strip()
-        raise InputError(f"{path.name}: {cause}. Look for an unclosed quote, or a separator inside a cell.") from None
-    except (OSError, EOFError, LookupError, csv.Error, zlib.error, pyarrow.ArrowException) as error:
-        raise InputError(f"{path.name} cannot be read: {error}") from None
-
-
-def existing(source: str | Path) -> Path:
-    path = Path(source).expanduser()
-    if not path.is_file():
-        raise InputError(f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}.")
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".pt", ".json"):
-        raise InputError(f"{path.name}: {path.suffix} files are not read. Save the table as CSV or Parquet.")
-    if not path.stat().st_size:
-        raise InputError(f"{path.name} is empty.")
-    return path
-
-
-def not_text(path: Path, encoding: str) -> InputError:
-    return InputError(
-        f"{path.name} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or name its encoding: "
-        "--data.encoding cp1252 (Western Windows), utf-16 (Excel's Unicode text), gb18030..."
-    )
-
-
-def open_text(path: Path, encoding: str) -> Any:
-    return fsspec.core.OpenFile(fsspec.filesystem("file"), str(path), "rt", "infer", encoding)
-
-
 def from_frame(frame: pd.DataFrame, name: str) -> Table:
     if frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(names=frame.index.name or "Unnamed: 0") if frame.index.name not in frame else frame
@@ -167,126 +110,3 @@ def _distinct(names: list[str], table: str) -> list[str]:
         if times > 1:
             raise InputError(f'{table}: {times} columns are called "{name}". Give each its own name.')
     return names
-
-
-def _read_text(path: Path, is_header: HeaderTest, encoding: str, notes: list[str]) -> Table:
-    if path.stat().st_size > MAX_TEXT_BYTES:
-        raise InputError(f"{path.name} is past the limit of {MAX_TEXT_BYTES // 2**30} GiB for text. Use Parquet.")
-    with open_text(path, encoding) as file:
-        lines = list(itertools.islice(iter(lambda: file.readline(SAMPLE_LINE_LENGTH), ""), SAMPLE_LINES))
-    if any("\0" in line for line in lines):
-        raise not_text(path, encoding)
-    if any(len(line) >= SAMPLE_LINE_LENGTH for line in lines):
-        raise InputError(f"{path.name} has a line past the limit of {SAMPLE_LINE_LENGTH:,} characters.")
-    delimiter = _choose_delimiter(lines, is_header)
-    _uncomment_header(lines, delimiter, is_header)
-    rows = _split(lines, delimiter)
-    if not rows:
-        raise InputError(f"{path.name} has no rows.")
-    start, sure = _first_row(rows, is_header, path.name)
-    if titles := [line for line in rows if line < start]:
-        notes.append(f"{path.name}: skipped {len(titles)} line(s) above the table, as a title.")
-    width = max(len(cells) for line, cells in rows.items() if line >= start)
-    if width > MAX_COLUMNS:
-        raise InputError(f"{path.name} has {width:,} columns, past the limit of {MAX_COLUMNS:,}. Use --data.features.")
-    with open_text(path, encoding) as file:
-        for _ in range(start):
-            file.readline()
-        frame = _parse(file, delimiter, width, start)
-    table = Table(path.name, _tidy(frame, delimiter), delimiter, has_header=None)
-    return table.with_header(True) if sure else table
-
-
-def _parse(file: Any, delimiter: str, width: int, skipped: int) -> pd.DataFrame:
-    try:
-        frame = pd.read_csv(
-            file,
-            sep=r"\s+" if delimiter == BLANKS else delimiter,
-            names=range(width),
-            dtype=pd.ArrowDtype(pyarrow.string()),  # ten times as fast as str
-            na_filter=False,
-            index_col=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        message = re.sub(r"line (\d+)", lambda match: f"line {int(match[1]) + skipped}", str(error))
-        raise pd.errors.ParserError(message) from None
-    return frame.astype("str").fillna("").set_axis(pd.RangeIndex(skipped + 1, skipped + 1 + len(frame)))
-
-
-def _tidy(frame: pd.DataFrame, delimiter: str) -> pd.DataFrame:
-    """Strip the cells, and drop comment lines, empty rows and empty columns."""
-    frame = frame.apply(lambda cells: cells.str.strip())
-    marked = frame[0][frame[0].str.startswith(("#", "%", "`"))]
-    comments = marked.str.fullmatch("[#%]+") if delimiter == BLANKS else marked.str.match(r"[#%]+\s|```")
-    filled = (frame != "").to_numpy(copy=True)
-    filled[marked.index[comments & (marked.index > frame.index[0])] - frame.index[0]] = False
-    return frame.loc[filled.any(axis=1), filled.any(axis=0)]
-
-
-def _uncomment_header(lines: list[str], delimiter: str, is_header: HeaderTest) -> None:
-    """NumPy and SNAP write the header as the last of the opening comments."""
-    first, cells = next(iter(_split(lines, delimiter).items()), (0, []))
-    if first and delimiter != BLANKS and not is_header(cells):
-        line = lines[first - 1].lstrip("#% ")
-        names = line.strip().split(delimiter)
-        if len(names) == len(cells) and is_header(names):
-            lines[first - 1] = line
-
-
-def _split(lines: list[str], delimiter: str) -> dict[int, list[str]]:
-    """The cells of each row that is neither empty nor a comment, by the index of the line where it starts."""
-    kept = ["" if COMMENT.match(line) or re.fullmatch(r'"?sep=."?\s*', line) else line for line in lines]
-    if delimiter == BLANKS:
-        kept = [line.replace("\t", " ").strip() for line in kept]
-    csv.field_size_limit(2**30)
-    reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True)
-    rows, start = {}, 0
-    for cells in reader:
-        if any(cell.strip() for cell in cells):
-            rows[start] = [cell.strip() for cell in cells]
-        start = reader.line_num
-    return rows
-
-
-def _choose_delimiter(lines: list[str], is_header: HeaderTest) -> str:
-    """The one that makes a known header, or else the most even rows. Blanks are the last resort."""
-
-    def merit(delimiter: str) -> tuple[bool, float, int]:
-        rows = list(_split(lines, delimiter).values())
-        known = any(len(cells) > 1 and is_header(cells) for cells in rows[:PREAMBLE_ROWS])
-        width, times = max(Counter(map(len, rows)).items(), key=lambda item: item[::-1], default=(0, 0))
-        return known, times / len(rows) if width > 1 else 0, width
-
-    best = max(DELIMITERS, key=merit)
-    known, evenness, width = merit(best)
-    if best == "|" and not known and (merit(BLANKS)[1], -merit(BLANKS)[2]) > (evenness, -width):
-        return BLANKS  # bars are common inside ids
-    if known or evenness:
-        return best
-    first = next(iter(_split(lines, NO_DELIMITER).values()), [])
-    return NO_DELIMITER if is_header(first) and merit(BLANKS)[1] < 1 else BLANKS
-
-
-def _first_row(rows: dict[int, list[str]], is_header: HeaderTest, name: str) -> tuple[int, bool]:
-    """The line where the table starts, and whether that is surely its header."""
-    filled = {line: sum(map(bool, cells)) for line, cells in rows.items()}
-    usual = Counter(filled.values()).most_common(1)[0][0]
-    top = list(rows)[:PREAMBLE_ROWS]
-
-    def is_title(line: int) -> bool:
-        comment = rows[line][0].startswith(("#", "%")) and filled[line] != usual
-        return comment or (filled[line] == 1 < usual and bool(rows[line][0]))
-
-    headers = [line for line in top if is_header(rows[line]) and not (filled[line] == 1 and is_title(line))]
-    if headers:
-        # Details of an export may hold a header's words too, but an empty line parts them from the table.
-        line = next((line for line in headers if line + 1 in rows or filled[line] == usual), headers[-1])
-        touching = itertools.takewhile(rows.__contains__, range(line - 1, -1, -1))
-        full = [above for above in touching if filled[above] >= filled[line] and not rows[above][0].endswith(":")]
-        if not full:
-            return line, True
-        if len(full) == 1 and filled[line] == len(rows[line]) and is_header(rows[line][:1]):
-            raise InputError(f"{name}, line {line + 1} looks like the header, but a row stands above it. Remove one.")
-    return next((line for line in top if not is_title(line)), top[0]), False

@@ -14,17 +14,22 @@ from nodelight.graph.attributed import Graph
 from nodelight.graph.csr import Csr, inverse
 from nodelight.graph.features import Features, dense, relevance, row_norms, scale_columns, unit_rows
 from nodelight.graph.profiles import PROFILE_WIDTH, Bins, profiles
-from nodelight.graph.sampling import Field, receptive_field
+from nodelight.graph.sampling import subgraph, surroundings
 from nodelight.graph.smoothing import with_self_loops
-from nodelight.methods.base import Losses, Sizes
+from nodelight.methods.base import Losses
 from nodelight.methods.classification.base import Classification
+from nodelight.methods.sizes import Sizes
 from nodelight.nn.blending import blend, fit_blend, tempered_loss
 from nodelight.nn.experts import WIDE, Alike, Apart, Deep, Expert
 from nodelight.settings import Count, Positive, Weight
 
 NARROW, BINS = 32, 8
 """Up to that many attributes are also binned."""
-VALIDATE_EVERY, CONSISTENCY_RAMP, SAMPLED_HOPS = 3, 50, 3
+ALIKE_DECAY = 5
+"""A multiple of ``weight_decay``."""
+VALIDATE_EVERY, CONSISTENCY_RAMP = 3, 50
+"""In epochs."""
+SAMPLED_HOPS = 2
 
 
 class View(NamedTuple):
@@ -40,6 +45,15 @@ class Inputs(NamedTuple):
     graph: Graph
 
 
+class Lesson(NamedTuple):
+    """One step's views, the rows of them that are to be learned, their classes, and the latest guess for each node."""
+
+    views: dict[str, View]
+    rows: Tensor
+    y: Tensor
+    guesses: Tensor | None
+
+
 class AutoClassify(Classification[Inputs]):
     """Four networks, which trust neighbours, keep them apart, read each node's role, and read known labels in depth.
 
@@ -47,18 +61,18 @@ class AutoClassify(Classification[Inputs]):
     probabilities.
 
     Args:
-        depth: Of the deep network.
+        depth: Of the deep network, which is half as wide as the others.
         weight_decay: It is divided by the number of training labels, as a prior would be.
         patience: Epochs that each network waits for a better validation loss.
-        fanout: With ``batch_size``, the neighbours sampled for each node in each layer.
+        fanout: With ``batch_size``, the neighbours sampled for each node, two hops out.
     """
 
     hidden_channels: Count = 64
-    depth: Count = 6
+    depth: Count = 10
     lr: Positive = 0.01
     weight_decay: Weight = 0.05
     patience: Count = 60
-    fanout: Count = 3
+    fanout: Count = 5
 
     default_epochs = 500
     validates = inductive = True
@@ -71,7 +85,7 @@ class AutoClassify(Classification[Inputs]):
                 "alike": Alike(width, hidden, classes),
                 "apart": Apart(width, 0, hidden, classes),
                 "roles": Apart(width, codes, hidden, classes),
-                "deep": Deep(width, codes + classes, hidden, classes, self.depth),
+                "deep": Deep(width, codes + classes, max(1, hidden // 2), classes, self.depth),
             }
         )
 
@@ -110,61 +124,54 @@ class AutoClassify(Classification[Inputs]):
         return Inputs(views, graph)
 
     def losses(self, nodes: Tensor | None) -> Losses:
-        graph = self.inputs.graph
-        assert graph.y is not None and graph.train is not None
+        train = self.inputs.graph.train
+        assert train is not None
         self.state.pop("blend", None)
-        targets = graph.train if nodes is None else nodes
-        y = self.on_device(graph.y[targets])
+        lesson = self._lesson(nodes)
         terms = {}
         for name, expert in self.experts.items():
-            decay = torch.stack([weight.square().sum() for weight in expert.parameters()]).sum()
-            decay = self.weight_decay / (2 * len(graph.train)) * decay
+            squares = torch.stack([weight.square().sum() for weight in expert.parameters()]).sum()
+            decay = self.weight_decay / (2 * len(train)) * squares
             if name in self.state.get("finished", ()):
                 terms[name] = 0 * decay  # DDP wants every parameter used in every step
             elif name == "alike":
-                terms[name] = self._consistent_loss(targets, y, nodes) + 5 * decay
+                terms[name] = self._consistent_loss(expert, lesson) + ALIKE_DECAY * decay
             elif name == "deep":
-                terms[name] = self._masked_loss(targets, y, nodes) + decay
+                terms[name] = self._masked_loss(expert, lesson) + decay
             else:
-                terms[name] = F.cross_entropy(self._forward(name, nodes, targets), y) + decay
+                terms[name] = F.cross_entropy(expert(*lesson.views[name], lesson.rows), lesson.y) + decay
         return terms
 
-    def _consistent_loss(self, targets: Tensor, y: Tensor, nodes: Tensor | None) -> Tensor:
-        """Under dropout, unlabelled nodes are pulled towards the last clean answer, sharpened (Feng et al., 2020)."""
-        everyone = torch.arange(self.inputs.graph.num_nodes, device=targets.device)
-        if nodes is not None:
-            nodes = torch.cat([nodes, torch.randint_like(nodes, len(everyone))]).unique()
-            targets = torch.searchsorted(nodes, targets)
-        logits = self._forward("alike", nodes, everyone, SAMPLED_HOPS if nodes is not None else None)
-        loss = F.cross_entropy(logits.index_select(0, self.on_device(targets)), y)
-        if "guesses" not in self.state:
+    def _lesson(self, nodes: Tensor | None) -> Lesson:
+        """A batch is learned on the subgraph of its sampled surroundings, so that depth does not multiply its cost."""
+        (views, graph), guesses = self.inputs, self.state.get("guesses")
+        assert graph.y is not None and graph.train is not None
+        if nodes is None:
+            return Lesson(views, graph.train, graph.y[graph.train], guesses)
+        region = surroundings(graph.adj, nodes, SAMPLED_HOPS, self.fanout)
+        cuts = {adj: subgraph(adj, region) for adj in {view.adj for view in views.values()}}
+        views = {name: View(x[region], hints[region], cuts[adj]) for name, (x, hints, adj) in views.items()}
+        rows = torch.searchsorted(region, nodes)
+        return self.on_device(Lesson(views, rows, graph.y[nodes], None if guesses is None else guesses[region]))
+
+    def _consistent_loss(self, expert: nn.Module, lesson: Lesson) -> Tensor:
+        """Under dropout, every node is pulled towards its last clean answer, sharpened (Feng et al., 2020)."""
+        logits = expert(*lesson.views["alike"])
+        loss = F.cross_entropy(logits.index_select(0, lesson.rows), lesson.y)
+        if lesson.guesses is None:
             return loss
-        guesses = self.state["guesses"] if nodes is None else self.on_device(self.state["guesses"][nodes])
-        disagreement = (logits.softmax(1) - guesses).square().sum(1).mean()
+        disagreement = (logits.softmax(1) - lesson.guesses).square().sum(1).mean()
         return loss + min(1, self.current_epoch / CONSISTENCY_RAMP) * disagreement
 
-    def _masked_loss(self, targets: Tensor, y: Tensor, nodes: Tensor | None) -> Tensor:
+    def _masked_loss(self, expert: nn.Module, lesson: Lesson) -> Tensor:
         """The deep network is shown a random share of the labels, and answers for the rest."""
-        shown = torch.rand(self.inputs.graph.num_nodes, device=targets.device) < torch.rand((), device=targets.device)
-        errors = F.cross_entropy(self._forward("deep", nodes, targets, shown=shown), y, reduction="none")
-        asked = self.on_device(~shown[targets])
+        x, hints, adj = lesson.views["deep"]
+        shown = torch.rand(len(x), 1, device=x.device) < torch.rand((), device=x.device)
+        hints = hints.clone()
+        hints[:, : self.sizes.num_classes] *= shown
+        errors = F.cross_entropy(expert(x, hints, adj, lesson.rows), lesson.y, reduction="none")
+        asked = ~shown[lesson.rows, 0]
         return (errors * asked).sum() / asked.sum().clamp(min=1)
-
-    def _forward(
-        self, name: str, nodes: Tensor | None, rows: Tensor, hops: int | None = None, shown: Tensor | None = None
-    ) -> Tensor:
-        """Training logits: of ``nodes`` from sampled neighbours or, with no batch, of ``rows`` from the whole graph."""
-        expert, (x, hints, adj) = cast(Expert, self.experts[name]), self.inputs.views[name]
-        everyone = torch.arange(len(x), device=x.device)
-        sources, layers = receptive_field(everyone, (adj,), nodes, hops or len(expert.layers), self.fanout)
-        assert isinstance(sources, Tensor)
-        if nodes is not None:
-            x, hints = x[sources], hints[sources]
-        if shown is not None:
-            hints = hints.clone()
-            hints[:, : self.sizes.num_classes] *= shown[sources, None]
-        h = expert.layers(Field(expert.encode(*self.on_device((x, hints))), self.on_device(layers)))
-        return expert.decide(h.index_select(0, rows) if nodes is None else h)
 
     def validation_step(self, batch: Batch, batch_idx: int = 0) -> None:
         if self.trainer.state.fn != "fit":
@@ -194,20 +201,17 @@ class AutoClassify(Classification[Inputs]):
         return Prediction(probabilities=logits.softmax(1), embedding=logits, details={"blend": shares})
 
     def step_bytes(self, nodes: int, edges: int) -> float:
-        return (40 + 30 * self.depth) * nodes * self.hidden_channels + 120 * edges
+        return (60 + 15 * self.depth) * nodes * self.hidden_channels + 120 * edges
 
     def _logits(self, name: str) -> Tensor:
         """Every node's, from every neighbour."""
         expert, (x, hints, adj) = cast(Expert, self.experts[name]), self.inputs.views[name]
         if self.batch_size is None:
-            h = expert.encode(x, hints)
-        else:
-            batches = torch.arange(len(x), device=x.device).split(self.batch_size)
-            h = torch.cat([expert.encode(*self.on_device((x[nodes], hints[nodes]))).to(self.home) for nodes in batches])
+            return expert(x, hints, adj)
+        batches = torch.arange(len(x), device=x.device).split(self.batch_size)
+        h = torch.cat([expert.encode(*self.on_device((x[nodes], hints[nodes]))).to(self.home) for nodes in batches])
         h = expert.layers.layerwise(h, (adj,), self.inference_batch, device=self.device)
-        return torch.cat(
-            [expert.decide(self.on_device(part)).to(self.home) for part in h.split(self.batch_size or len(h))]
-        )
+        return torch.cat([expert.decide(self.on_device(h[nodes])).to(self.home) for nodes in batches])
 
     def _answers(self) -> Tensor:
         """Each network's centred logits, ``[M, N, C]``."""

@@ -15,8 +15,9 @@ from nodelight.graph.attributed import Graph
 from nodelight.graph.csr import Csr, inverse
 from nodelight.graph.features import Features
 from nodelight.graph.sampling import Field, receptive_field, renumbered
-from nodelight.methods.base import Losses, Sizes
+from nodelight.methods.base import Losses
 from nodelight.methods.classification.base import Classification, cross_entropy
+from nodelight.methods.sizes import Sizes
 from nodelight.nn.attention import GATLayer
 from nodelight.nn.stack import Stack
 from nodelight.settings import Count, Positive, Rate, Weight

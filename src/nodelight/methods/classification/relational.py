@@ -15,8 +15,9 @@ from nodelight.evaluation.prediction import Prediction
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import tfidf
 from nodelight.graph.orders import Orders, independent_groups
-from nodelight.methods.base import Losses, Sizes
+from nodelight.methods.base import Losses
 from nodelight.methods.classification.base import Classification
+from nodelight.methods.sizes import Sizes
 from nodelight.nn.logistic import fit_logistic
 from nodelight.settings import Natural, Share, Weight
 

@@ -11,9 +11,10 @@ from nodelight.graph.csr import Csr
 from nodelight.graph.features import sparse, tfidf
 from nodelight.graph.kmeans import cluster_means, nearest_center
 from nodelight.graph.neighbours import nearest_neighbours
-from nodelight.methods.base import Losses, Sizes
+from nodelight.methods.base import Losses
 from nodelight.methods.clustering.brwcd import WalkClustering
 from nodelight.methods.clustering.self_training import SelfTraining
+from nodelight.methods.sizes import Sizes
 from nodelight.settings import Count, Natural, Positive, Rate
 
 

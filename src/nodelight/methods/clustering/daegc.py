@@ -12,8 +12,9 @@ from nodelight.graph.features import Features, idf, tfidf
 from nodelight.graph.proximity import proximity, proximity_on_edges
 from nodelight.graph.sampling import Layer, receptive_field, subgraph
 from nodelight.graph.smoothing import with_self_loops
-from nodelight.methods.base import Losses, Sizes
+from nodelight.methods.base import Losses
 from nodelight.methods.clustering.self_training import SelfTraining
+from nodelight.methods.sizes import Sizes
 from nodelight.nn.attention import ProximityAttention
 from nodelight.nn.losses import reconstruction_loss
 from nodelight.nn.stack import Stack

@@ -4,8 +4,8 @@ from dataclasses import KW_ONLY
 from typing import Annotated, NamedTuple
 
 import torch
+from annotated_types import Ge
 from lightning.pytorch import Callback
-from pydantic import Field
 from torch import Tensor, nn
 
 from nodelight.callbacks.stopping import LowestEntropy
@@ -20,8 +20,9 @@ from nodelight.graph.neighbours import Form
 from nodelight.graph.partition import renumber
 from nodelight.graph.sampling import draw_neighbour, receptive_field
 from nodelight.graph.smoothing import smoothed_features, smoother
-from nodelight.methods.base import Losses, Sizes
+from nodelight.methods.base import Losses
 from nodelight.methods.clustering.base import Clustering
+from nodelight.methods.sizes import Sizes
 from nodelight.nn import lorentz
 from nodelight.nn.stack import Stack
 from nodelight.settings import Count, Natural, Positive, Rate, Weight
@@ -64,7 +65,7 @@ class LSEnet(Clustering[Inputs]):
     num_clusters: Count | None = None
     _: KW_ONLY
     width: Count | None = None
-    height: Annotated[int, Field(ge=2)] = 2
+    height: Annotated[int, Ge(2)] = 2
     branching: Count = 4
     hidden_channels: Count = 64
     dropout: Rate = 0.1

@@ -7,8 +7,10 @@ from torch import Tensor
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import tfidf
-from nodelight.methods.base import Losses, Sizes
-from nodelight.methods.embedding.base import Embedding, View
+from nodelight.methods.base import Losses
+from nodelight.methods.embedding.base import Embedding
+from nodelight.methods.embedding.surfers import View
+from nodelight.methods.sizes import Sizes
 from nodelight.nn.autoencoder import agreement_loss
 from nodelight.settings import Positive, Weight
 

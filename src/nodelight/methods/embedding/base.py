@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY
-from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -10,54 +9,33 @@ from torch import Tensor, nn
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.csr import Csr
-from nodelight.graph.features import Features, density, row_norms, scale_rows, side_by_side, unit_rows
-from nodelight.graph.neighbours import Form, is_exact
+from nodelight.graph.features import Features, density, row_norms, scale_rows, side_by_side
 from nodelight.graph.sampling import draw_neighbour
-from nodelight.graph.surfing import Walkable, exact_profiles, regional_profiles
-from nodelight.methods.base import Losses, Sizes
-from nodelight.methods.clustering.base import Clustering
+from nodelight.methods.base import Losses
+from nodelight.methods.embedding.surfers import Surfer, View
+from nodelight.methods.sizes import Sizes
 from nodelight.nn.autoencoder import AutoEncoder, directions, pair_loss
-from nodelight.settings import Count, Positive, Share, Weight
+from nodelight.settings import Count, Positive, Weight
 
-EXACT_NODES = 2_000
 NODES_PER_STEP = 256
 SPARSE_BELOW = 0.1
 
 
-class View(NamedTuple):
-    """What one auto-encoder reads, as blocks of columns, and the graphs whose neighbours should get close codes."""
-
-    parts: list[Features]
-    graphs: list[Csr]
-
-
-class Embedding(Clustering[list[View]]):
+class Embedding(Surfer):
     """Codes are centred, scaled to unit length and set side by side.
 
     Args:
-        num_clusters: Also cluster the embedding, with k-means.
         out_channels: The width of each view's code (d).
-        steps: Of random surfing (K).
-        continuation: The chance that the surfer goes on rather than starts again (alpha).
         pair_weight: Of the local pairwise constraint (lambda).
-        form: ``exact`` describes a node by the nodes that it visits, and is quadratic; ``approximate``, by the regions
-            that it visits, and is linear. ``auto`` is exact up to 2,000 nodes.
-        regions: How many regions the approximate form has.
     """
 
-    num_clusters: Count | None = None
     _: KW_ONLY
     hidden_channels: Count = 256
     out_channels: Count = 64
-    steps: Count = 10
-    continuation: Share = 0.98
     pair_weight: Weight = 0.01
-    form: Form = "auto"
-    regions: Count = 512
     lr: Positive = 1e-3
 
     default_epochs = 25
-    adjustable = (*Clustering.adjustable, "num_clusters")
 
     @abstractmethod
     def widths(self, sizes: Sizes) -> list[int]:
@@ -76,21 +54,6 @@ class Embedding(Clustering[list[View]]):
     @property
     def nodes_per_step(self) -> int:
         return max(2, self.batch_size or NODES_PER_STEP)
-
-    @property
-    def exact(self) -> bool:
-        return is_exact(self.form, self.sizes.num_nodes, EXACT_NODES)
-
-    @property
-    def profile_width(self) -> int:
-        return self.sizes.num_nodes if self.exact else self.regions
-
-    def profiles(self, graph: Walkable, use_ppmi: bool) -> Features:
-        """Unit rows that say where a surfer from each node goes."""
-        self.note(f"Surfing counts visits to {'each node, exactly' if self.exact else f'{self.regions} regions'}.")
-        if self.exact:
-            return unit_rows(exact_profiles(graph, self.steps, self.continuation, use_ppmi))
-        return unit_rows(regional_profiles(graph, self.steps, self.continuation, use_ppmi, self.regions, self.seed))
 
     def build(self, sizes: Sizes) -> None:
         self.coders = nn.ModuleList(

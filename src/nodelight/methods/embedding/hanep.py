@@ -8,8 +8,9 @@ from torch import Tensor
 from nodelight.graph.attributed import Graph
 from nodelight.graph.csr import inverse
 from nodelight.graph.smoothing import smoothed_features
-from nodelight.methods.base import Sizes
-from nodelight.methods.embedding.base import Embedding, View
+from nodelight.methods.embedding.base import Embedding
+from nodelight.methods.embedding.surfers import View
+from nodelight.methods.sizes import Sizes
 from nodelight.settings import Count, Natural
 
 GUIDE_WIDTH = 32

@@ -7,37 +7,23 @@ from torch import Tensor
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import dense, side_by_side, truncated_svd, unit_rows
-from nodelight.methods.base import Losses, Sizes
-from nodelight.methods.embedding.base import View
-from nodelight.methods.embedding.danep import DANEP
+from nodelight.methods.embedding.surfers import TwoGraphSurfer, View
 from nodelight.settings import Count
 
 
-class PPMISVD(DANEP):
+class PPMISVD(TwoGraphSurfer):
     """A truncated SVD of DANEP's input, centred, in place of its auto-encoder. Nothing is trained."""
 
     _: KW_ONLY
     out_channels: Count = 64
 
-    default_epochs = 1
-
-    @property
-    def nodes_per_step(self) -> None:  # type: ignore[override]
-        return None
-
-    def build(self, sizes: Sizes) -> None:
-        self.coders = torch.nn.ModuleList()
-
     def prepare(self, graph: Graph) -> list[View]:
         if "embedding" not in self.state:
-            parts = super().prepare(graph)[0].parts
+            parts = self.view(graph).parts
             rows = side_by_side(parts) if self.exact else torch.cat([dense(part) for part in parts], dim=1)
             scores = truncated_svd(rows, self.out_channels, self.seed)[0]
             self.state["embedding"] = unit_rows(scores - scores.mean(0))
         return []
-
-    def losses(self, nodes: Tensor | None) -> Losses:
-        return {}
 
     def embed(self) -> Tensor:
         return self.state["embedding"]

@@ -1,0 +1,57 @@
+"""Finding files, and opening them."""
+
+from pathlib import Path
+from typing import Any
+
+import fsspec
+
+from nodelight.errors import InputError
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".edgelist", ".parquet", ".pq", ".npy", ".npz", "")
+
+
+def format_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def stem(path: Path) -> str:
+    return path.name.partition(".")[0]
+
+
+def folder_files(folder: Path) -> dict[str, Path]:
+    """The tables and matrices in a folder, by their name before the first dot."""
+    found: dict[str, Path] = {}
+    for path in sorted(folder.iterdir()):
+        role, separator, rest = stem(path).partition("_")
+        name = role.lower() + separator + rest
+        if (
+            path.is_file()
+            and format_of(path) in TABLE_SUFFIXES
+            and role.lower() in ("edges", "nodes", "features", "splits")
+        ):
+            if name in found:
+                raise InputError(f"{folder} holds both {found[name].name} and {path.name}. Keep one of them there.")
+            found[name] = path
+    return found
+
+
+def existing(source: str | Path) -> Path:
+    path = Path(source).expanduser()
+    if not path.is_file():
+        raise InputError(f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}.")
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".pt", ".json"):
+        raise InputError(f"{path.name}: {path.suffix} files are not read. Save the table as CSV or Parquet.")
+    if not path.stat().st_size:
+        raise InputError(f"{path.name} is empty.")
+    return path
+
+
+def open_text(path: Path, encoding: str) -> Any:
+    return fsspec.core.OpenFile(fsspec.filesystem("file"), str(path), "rt", "infer", encoding)
+
+
+def not_text(path: Path, encoding: str) -> InputError:
+    return InputError(
+        f"{path.name} is not {encoding.removesuffix('-sig')} text. Save it as UTF-8, or name its encoding: "
+        "--data.encoding cp1252 (Western Windows), utf-16 (Excel's Unicode text), gb18030..."
+    )
