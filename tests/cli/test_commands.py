@@ -328,3 +328,11 @@ def test_a_sweeps_command_yields_its_objective(path, cli):
     assert sweep["metric"]["name"] in metrics("run") and not sweep["metric"]["name"].startswith(
         ("cluster", "test", "probe")
     )
+
+
+def test_wandb_records_stay_in_the_run_folder_after_a_change_of_directory(cli, monkeypatch):
+    for name in ("first", "second"):
+        Path(name).mkdir()
+        monkeypatch.chdir(name)
+        cli("fit --data Planted --wandb tests --out run")
+        assert len(wandb_history("run", "cluster/nmi")) == 1

@@ -19,7 +19,8 @@ def wandb_logger(project: str, folder: Path | None, group: str | None) -> WandbL
     mode = os.environ.get("WANDB_MODE", "online")
     if mode == "online" and not _logged_in():
         mode = "offline"
-    place = os.environ.get("WANDB_DIR") or str(folder or ".")
+    # W&B writes from a process of its own, which keeps the working directory that it was started in.
+    place = str(Path(os.environ.get("WANDB_DIR") or folder or ".").absolute())
     if mode == "offline":
         say(f"W&B is offline. After `wandb login`, upload the run with: wandb sync {place}/wandb/offline-run-*")
     import wandb
