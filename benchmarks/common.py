@@ -15,10 +15,11 @@ METHODS = [
 ]
 
 
-def make(name, num_clusters, **settings):
-    """A method, with those of these settings that it has."""
-    accepted = inspect.signature(getattr(nl, name).__init__).parameters
-    return getattr(nl, name)(**{k: v for k, v in (settings | {"num_clusters": num_clusters}).items() if k in accepted})
+def make(kind, num_clusters=2, **settings):
+    """A method, by class or by name, with those of these settings that it has."""
+    kind = getattr(nl, kind) if isinstance(kind, str) else kind
+    accepted = inspect.signature(kind.__init__).parameters
+    return kind(**{k: v for k, v in (settings | {"num_clusters": num_clusters}).items() if k in accepted})
 
 
 def epoch_ms(result):

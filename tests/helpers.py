@@ -1,4 +1,3 @@
-import inspect
 import itertools
 import json
 import os
@@ -18,15 +17,6 @@ METHODS = {name: kind for name, kind in sorted(nl.Method.subclasses().items()) i
 UNSUPERVISED = [name for name, kind in METHODS.items() if not kind.supervised]
 TRAINED = [name for name, kind in METHODS.items() if hasattr(kind, "lr")]
 seeds = strategies.integers(0, 10_000)
-
-
-def make(kind, num_clusters=2, **settings):
-    """A method, with those of these settings that it has."""
-    kind = METHODS.get(kind, kind)
-    accepted = inspect.signature(kind.__init__).parameters
-    return kind(
-        **{name: value for name, value in (settings | {"num_clusters": num_clusters}).items() if name in accepted}
-    )
 
 
 def fit(method, graph, **options):

@@ -1,11 +1,16 @@
 """The README's commands and the notebooks run as written."""
 
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
+from collections import Counter
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
@@ -16,19 +21,61 @@ from tests.helpers import ROOT, metrics
 README = (ROOT / "README.md").read_text()
 
 
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program}")
+
+
 def blocks(language):
     return re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL)
 
 
+COMMANDS = [shlex.split(line, comments=True) for block in blocks("bash") for line in block.splitlines()]
+INSTALL, FIRST_FIT = COMMANDS[:2]
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
 def test_the_readme_runs():
     write_graph(Path())
-    shutil.copytree(ROOT / "configs", "configs")
-    commands = [shlex.split(line, comments=True) for block in blocks("bash") for line in block.splitlines()]
-    ours = [command[1:] for command in commands if command[0] in ("nodelight", "lightning")]
-    assert len(ours) >= 5 and [main(command) for command in ours] == [0] * len(ours)
+    assert {command[0] for command in COMMANDS[1:]} == {"nodelight", "lightning"}
+    assert [main(command[1:]) for command in COMMANDS[1:]] == [0] * len(COMMANDS[1:])
     assert metrics("runs/first")["cluster/nmi"] > 0.45
     for block in blocks("python"):
         exec(block, {})
+
+
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=needs("git"))])
+def test_an_installed_copy_runs_the_first_fit(source, cliques, tmp_path):
+    clone, site = tmp_path / "clone", tmp_path / "site"
+    shutil.copytree(ROOT / "src", clone / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, clone)
+    install = INSTALL
+    if source == "git":
+        for line in ("init", "add .", "-c user.name=test -c user.email= commit --no-gpg-sign -m test"):
+            run("git", *line.split(), cwd=clone)
+        install = [*INSTALL[:-1], f"git+{clone.as_uri()}"]
+    offline = "--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"
+    run(sys.executable, "-m", *install, *offline, "--target", site, cwd=clone)
+    env = os.environ | {"PYTHONPATH": str(site)}
+    assert run(sys.executable, "-c", "import nodelight; print(nodelight.__file__)", env=env).startswith(str(site))
+    run(site / "bin" / FIRST_FIT[0], *FIRST_FIT[1:], env=env)
+    assert metrics("runs/first")["cluster/nmi"] == 1 and Path("runs/first/report.html").exists()
+
+
+@needs("make")
+def test_the_demo_names_scipys_packages():
+    shutil.copytree(ROOT / "examples", "examples")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    run("make", "-f", ROOT / "Makefile", "demo", "VENV=", env=os.environ | {"PATH": path})
+    (folder,) = Path("runs").iterdir()
+    members = pd.read_csv(folder / "clusters.csv")["central_members"].str.split("; ")
+    leading = {Counter(name.partition(".")[0] for name in names).most_common(1)[0][0] for names in members}
+    assert leading >= {"linalg", "signal", "special", "stats"}
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda path: path.stem)

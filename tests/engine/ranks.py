@@ -6,7 +6,8 @@ from pathlib import Path
 import torch
 
 import nodelight as nl
-from tests.helpers import TRAINED, fit, make
+from benchmarks.common import make
+from tests.helpers import TRAINED, fit
 
 
 def method(name):

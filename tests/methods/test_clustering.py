@@ -9,8 +9,9 @@ from sklearn.metrics import adjusted_rand_score
 from torch_geometric.data import Data
 
 import nodelight as nl
+from benchmarks.common import make
 from nodelight.engine.trainer import hushed
-from tests.helpers import UNSUPERVISED, close, fit, make
+from tests.helpers import UNSUPERVISED, close, fit
 
 
 def planted(**options):

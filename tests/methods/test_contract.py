@@ -9,9 +9,10 @@ from sklearn.metrics import adjusted_rand_score
 from torch_geometric.data import Data
 
 import nodelight as nl
+from benchmarks.common import make
 from examples.ppr_kmeans import PageRankKMeans
 from nodelight.engine.trainer import hushed
-from tests.helpers import ACCELERATOR, METHODS, TRAINED, answers, fit, make
+from tests.helpers import ACCELERATOR, METHODS, TRAINED, answers, fit
 
 KINDS = [*METHODS.values(), PageRankKMeans]
 every_method = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)

@@ -4,7 +4,8 @@ import torch
 from torch_geometric.data import Data
 
 import nodelight as nl
-from tests.helpers import fit, make
+from benchmarks.common import make
+from tests.helpers import fit
 
 
 @pytest.mark.parametrize("name", ["ANEDF", "DANEP", "HANEP", "DAEGC", "BRWCD", "AutoCluster"])

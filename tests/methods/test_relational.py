@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from torch_geometric.data import Data
 
 import nodelight as nl
-from tests.helpers import METHODS, close, fit, make, random_graph, seeds
+from benchmarks.common import make
+from tests.helpers import METHODS, close, fit, random_graph, seeds
 
 RELATIONAL = [name for name, kind in METHODS.items() if issubclass(kind, nl.Relational)]
 EXAMPLE = Data(

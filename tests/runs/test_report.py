@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import nodelight as nl
-from tests.helpers import METHODS, clique_tables, fit, make
+from benchmarks.common import make
+from tests.helpers import METHODS, clique_tables, fit
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = {
