@@ -1,4 +1,4 @@
-# AutoClassify on the published splits: all ten of the small graphs, and the first of the large ones.
+# AutoClassify on the published splits: all ten, except for the two slowest graphs.
 seeds: 3
 methods:
   AutoClassify:
@@ -9,7 +9,7 @@ graphs:
   Texas: {data: Benchmark, data.name: Texas, splits: 10}
   Cornell: {data: Benchmark, data.name: Cornell, splits: 10}
   Wisconsin: {data: Benchmark, data.name: Wisconsin, splits: 10}
-  Actor: {data: Benchmark, data.name: Actor}
+  Actor: {data: Benchmark, data.name: Actor, splits: 10}
   Chameleon: {data.path: data/tables/chameleon_filtered, splits: 10}
   Minesweeper: {data: Benchmark, data.name: Minesweeper}
   Tolokers: {data: Benchmark, data.name: Tolokers}

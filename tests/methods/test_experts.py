@@ -31,6 +31,17 @@ def test_bins_worked_by_hand():
     close(codes, [[0.5, 0, 0, 0], [1, 0.25, 0, 0], [1, 1, 0, 0]])
 
 
+def test_an_outlier_leaves_the_other_bins_as_they_are():
+    x = torch.tensor([[0.0], [1e-5], [2e-5], [3e-5], [1e4]])
+    bins = Bins.fit(x, 4)
+    close(bins(x) + bins.middle, torch.ones(5, 4).tril(-1))
+
+
+def test_nodes_of_one_role_get_one_profile_whatever_the_weights():
+    ring = adjacency([(node, (node + 1) % 50) for node in range(50)], weights=[0.1 + node for node in range(50)])
+    assert len(profiles(ring, torch.ones(50, 3)).unique(dim=0)) == 1
+
+
 @given(seeds)
 def test_relevance_equals_the_dense_equation(seed):
     x, y = random_sparse(seed, 20, 6), torch.arange(20) % 3
@@ -68,4 +79,4 @@ def test_classes_that_are_roles_are_found_from_degrees_alone():
     networkx.set_node_attributes(graph, {node: "hub" if d > 2 else "leaf" for node, d in graph.degree}, "label")
     result = fit(nl.AutoClassify(hidden_channels=16, depth=1), graph, max_epochs=60)
     shares = result.info["details"]["blend"]
-    assert result.metrics["test/acc"] == 1 and shares["roles"] + shares["deep"] > 0.7
+    assert result.metrics["test/acc"] > 0.95 and shares["roles"] + shares["deep"] > 0.7

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr
+from nodelight.graph.csr import Csr, inverse, sum_by
 from nodelight.graph.features import Features, row_norms
 
 PROFILE_WIDTH = 6
@@ -17,8 +17,9 @@ def profiles(adj: Csr, x: Features) -> Tensor:
     mean = adj.averaging
     degree, length = adj.counts.log1p(), row_norms(x).log1p()
     near = mean @ degree
-    spread = (mean @ degree.square() - near.square()).clamp(min=0).sqrt()
-    return torch.stack([degree, near, mean @ near, spread, length, mean @ length], dim=1)
+    spread = sum_by(adj.row, mean.values * (degree[adj.col] - near[adj.row]).square(), len(adj)).sqrt()
+    # Equal values come out of a sparse product a rounding error apart, and a quantile bin would magnify that.
+    return torch.stack([degree, near, mean @ near, spread, length, mean @ length], dim=1).round(decimals=3)
 
 
 class Bins(NamedTuple):
@@ -39,7 +40,5 @@ class Bins(NamedTuple):
         return cls(knots, cls(knots, x.new_zeros(()))(x).mean(0))
 
     def __call__(self, x: Tensor) -> Tensor:
-        low, widths = self.knots[:, :-1], self.knots.diff()
-        # Equal values come out of a sparse product a rounding error apart, which must not fill a bin.
-        real = widths > 1e-3 * widths.sum(1, keepdim=True).clamp(min=1)
-        return (x[:, :, None] - low).mul_(torch.where(real, 1 / widths, 0)).clamp_(0, 1).flatten(1).sub_(self.middle)
+        progress = (x[:, :, None] - self.knots[:, :-1]).mul_(inverse(self.knots.diff()))
+        return progress.clamp_(0, 1).flatten(1).sub_(self.middle)
