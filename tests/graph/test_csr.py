@@ -2,12 +2,13 @@ import torch
 from hypothesis import given
 
 from nodelight.graph import csr, sampling
-from nodelight.graph.features import side_by_side, truncated_svd
+from nodelight.graph.features import side_by_side
 from nodelight.graph.kmeans import kmeans
 from nodelight.graph.neighbours import nearest_neighbours, similarity_graph
 from nodelight.graph.products import pruned_product, row_dots
 from nodelight.graph.proximity import proximity, proximity_on_edges
 from nodelight.graph.sharing import shared, sharing
+from nodelight.graph.svd import truncated_svd
 from tests.helpers import adjacency, close, double, random_graph, random_sparse, seeds
 
 
@@ -32,13 +33,13 @@ def test_products_have_the_right_gradients():
 
 
 def test_the_kernel_for_large_operands_agrees(monkeypatch):
-    monkeypatch.setattr(csr, "CACHED_ENTRIES", 0)
+    monkeypatch.setattr("nodelight.graph.pattern.CACHED_ENTRIES", 0)
     graph, x = random_graph(0), torch.rand(12, 3)
     close(graph @ x, graph.to_dense() @ x)
 
 
 def test_sparse_products_are_the_same_in_small_blocks(monkeypatch):
-    monkeypatch.setattr(csr, "BLOCK_ENTRIES", 16)
+    monkeypatch.setattr("nodelight.graph.tensors.BLOCK_ENTRIES", 16)
     left, right = random_sparse(1, 9, 30), random_sparse(2, 30, 8)
     product = left.to_dense() @ right.to_dense()
     close(pruned_product(left, right, keep=8), product)

@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 
 from nodelight import AGRWNC, BRWCD, Csr
-from nodelight.graph import csr, surfing, walks
+from nodelight.graph import surfing, walks
 from nodelight.graph.metapaths import MetaPath
 from tests.helpers import adjacency, close, random_graph, random_sparse, seeds
 
@@ -76,7 +76,7 @@ def test_ppmi_of_a_complete_graph():
 def test_ppmi_ignores_the_block_size_and_the_unit_of_weight(monkeypatch):
     graph = random_graph(0)
     whole = surfing.exact_profiles(graph, 5, 0.9, True).to_dense()
-    monkeypatch.setattr(csr, "BLOCK_ENTRIES", 300)
+    monkeypatch.setattr("nodelight.graph.tensors.BLOCK_ENTRIES", 300)
     close(surfing.exact_profiles(graph.with_values(7 * graph.values), 5, 0.9, True), whole)
 
 

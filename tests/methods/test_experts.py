@@ -7,20 +7,21 @@ import torch
 from hypothesis import given
 
 import nodelight as nl
+from nodelight.graph.bins import Bins
 from nodelight.graph.features import relevance
-from nodelight.graph.profiles import Bins, profiles
 from nodelight.graph.sampling import surroundings
 from nodelight.graph.smoothing import smoother, with_self_loops
+from nodelight.graph.statistics import node_statistics
 from nodelight.nn.blending import fit_blend
 from nodelight.nn.experts import Alike
 from tests.helpers import adjacency, close, fit, random_graph, random_sparse, seeds
 
 
-def test_profiles_of_a_path_worked_by_hand():
+def test_statistics_of_a_path_worked_by_hand():
     x = torch.tensor([[0.0, 0], [3, 4], [0, 0], [0, 0]])
     one, two = math.log(2), math.log(3)
     middle = (one + two) / 2
-    found = profiles(adjacency([(0, 1), (1, 2), (2, 3)]), x)
+    found = node_statistics(adjacency([(0, 1), (1, 2), (2, 3)]), x)
     close(found[0], [one, two, middle, 0, 0, math.log(6)], 1e-3)
     close(found[1], [two, middle, (two + middle) / 2, (two - one) / 2, math.log(6), 0], 1e-3)
 
@@ -37,9 +38,9 @@ def test_an_outlier_leaves_the_other_bins_as_they_are():
     close(bins(x) + bins.middle, torch.ones(5, 4).tril(-1))
 
 
-def test_nodes_of_one_role_get_one_profile_whatever_the_weights():
+def test_nodes_of_one_role_get_the_same_statistics_whatever_the_weights():
     ring = adjacency([(node, (node + 1) % 50) for node in range(50)], weights=[0.1 + node for node in range(50)])
-    assert len(profiles(ring, torch.ones(50, 3)).unique(dim=0)) == 1
+    assert len(node_statistics(ring, torch.ones(50, 3)).unique(dim=0)) == 1
 
 
 @given(seeds)

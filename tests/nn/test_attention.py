@@ -5,7 +5,6 @@ from torch_geometric.nn import GATConv, GATv2Conv
 
 from benchmarks import dense
 from nodelight import Csr
-from nodelight.graph import csr
 from nodelight.nn import losses
 from nodelight.nn.attention import GATLayer, ProximityAttention
 from nodelight.nn.stack import Stack
@@ -79,7 +78,7 @@ def test_layerwise_inference_is_exact():
     ("width", "value_error", "gradient_error"), [(2, 1e-5, 1e-3), (16, 1e-5, 1e-3), (40, 6e-4, 2e-2)]
 )
 def test_reconstruction_equals_the_dense_loss(width, value_error, gradient_error, monkeypatch):
-    monkeypatch.setattr(csr, "BLOCK_ENTRIES", 4000)
+    monkeypatch.setattr("nodelight.graph.tensors.BLOCK_ENTRIES", 4000)
     torch.manual_seed(0)
     raw, target = (
         torch.randn(60, width).add(0.3).double().requires_grad_(),

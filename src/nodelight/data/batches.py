@@ -11,7 +11,7 @@ from lightning.pytorch import Trainer
 from torch import Tensor
 
 from nodelight.graph.attributed import Graph
-from nodelight.graph.features import generator
+from nodelight.graph.randomness import generator
 
 
 class Batch(NamedTuple):

@@ -17,8 +17,9 @@ from nodelight.data.typed import NEIGHBOURS_PER_PATH, follow_paths, hold_out_typ
 from nodelight.errors import InputError
 from nodelight.evaluation.links import HeldOut, hold_out
 from nodelight.graph.attributed import Graph
-from nodelight.graph.csr import Csr, blocks
+from nodelight.graph.csr import Csr
 from nodelight.graph.metapaths import union
+from nodelight.graph.tensors import blocks
 
 Origin = dict[str, Any]
 """What a checkpoint remembers of the graph that it was trained on, as plain data."""

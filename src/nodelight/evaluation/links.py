@@ -8,8 +8,9 @@ from torch import Tensor
 
 from nodelight.errors import InputError
 from nodelight.graph.csr import Csr
-from nodelight.graph.features import generator, sample_rows, unit_rows
+from nodelight.graph.features import unit_rows
 from nodelight.graph.products import row_dots
+from nodelight.graph.randomness import generator, sample_rows
 
 
 class HeldOut(NamedTuple):

@@ -6,8 +6,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, inverse
+from nodelight.graph.csr import Csr
 from nodelight.graph.features import Features, entries
+from nodelight.graph.tensors import inverse
 
 TEMPER = 0.3
 """Words and edges are not independent, as the model has it, so each counts for less than a whole observation."""

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from nodelight.graph.csr import Csr
-from nodelight.graph.features import sample_rows
 from nodelight.graph.kmeans import kmeans, nearest_center
 from nodelight.graph.partition import modularity
+from nodelight.graph.randomness import sample_rows
 
 COUNTS = (*range(2, 13), 14, 16, 18, 20, 23, 26, 30, 35, 40, 48, 56, 64)
 SAMPLE_SIZE = 10_000

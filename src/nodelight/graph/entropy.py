@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, inverse
+from nodelight.graph.csr import Csr
 from nodelight.graph.partition import renumber, volumes
+from nodelight.graph.tensors import inverse
 
 
 def structural_entropy(adj: Csr, levels: Sequence[Tensor] = ()) -> Tensor:

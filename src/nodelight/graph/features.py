@@ -1,12 +1,13 @@
 """Operations that treat dense and sparse feature matrices alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, blocks, inverse
+from nodelight.graph.csr import Csr
+from nodelight.graph.tensors import blocks, inverse
 
 Features = Tensor | Csr
 Matrix = TypeVar("Matrix", bound=Features)
@@ -78,50 +79,3 @@ def relevance(x: Features, y: Tensor, num_classes: int) -> Tensor:
     columns = x.T
     variation = (row_norms(columns).square() - (columns @ torch.ones_like(classes[:, 0])).square() / len(y)).relu()
     return ((columns @ classes) * (classes.square().sum(0) + 1).rsqrt()).norm(dim=1) * (variation + 1).rsqrt()
-
-
-def generator(seed: int) -> torch.Generator:
-    """Preprocessing draws on the CPU, so that one seed means the same on every device."""
-    return torch.Generator().manual_seed(seed)
-
-
-def gaussian(rows: int, columns: int, seed: int, device: torch.device) -> Tensor:
-    return torch.randn(rows, columns, generator=generator(seed), device="cpu").to(device)
-
-
-def sample_rows(count: int, most: int, seed: int, device: torch.device) -> Tensor:
-    """Up to ``most`` distinct indices below ``count``, ascending."""
-    return torch.randperm(count, generator=generator(seed), device="cpu")[:most].sort().values.to(device)
-
-
-def principal_axes(x: Tensor, rank: int) -> tuple[Tensor, Tensor]:
-    """The leading singular values, ``[rank]``, and right singular vectors, ``[F, rank]``, of a tall matrix."""
-    gram = sum((block.T @ block).double() for block in x.split(2**16))
-    energy, axes = torch.linalg.eigh(gram)
-    energy, axes = energy.flip(0)[:rank], axes.flip(1)[:, :rank]
-    energy = torch.where(energy > 1e-6 * energy[0], energy, 0)
-    return energy.sqrt().to(x.dtype), _fix_signs(axes).to(x.dtype)
-
-
-def dominant_subspace(apply: Callable[[Tensor], Tensor], start: Tensor, iterations: int) -> Tensor:
-    """An orthonormal basis near the leading eigenvectors of a symmetric operator."""
-    basis = start
-    for _ in range(iterations):
-        basis = torch.linalg.qr(apply(basis)).Q
-    return basis
-
-
-def truncated_svd(x: Features, rank: int, seed: int = 0, iterations: int = 5) -> tuple[Tensor, Tensor, Tensor]:
-    """Randomised SVD, as ``U * S`` (``[N, rank]``), ``S`` and ``V`` (``[F, rank]``). The shape caps ``rank``."""
-    rank = min(rank, *x.shape)
-    transposed = x.T
-    start = gaussian(x.shape[1], min(rank + 10, x.shape[1]), seed, x.device).to(entries(x).dtype)
-    basis = dominant_subspace(lambda vectors: transposed @ (x @ vectors), start, iterations)
-    projected = x @ basis
-    values, axes = principal_axes(projected, rank)
-    return projected @ axes, values, basis @ axes
-
-
-def _fix_signs(axes: Tensor) -> Tensor:
-    """Solvers differ in the sign of a vector; make its largest entry positive."""
-    return axes * axes.gather(0, axes.abs().argmax(0, keepdim=True)).sign()

@@ -7,10 +7,11 @@ import torch
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, inverse, sum_by
-from nodelight.graph.features import generator
+from nodelight.graph.csr import Csr
 from nodelight.graph.kmeans import kmeans
 from nodelight.graph.partition import contract, renumber, volumes
+from nodelight.graph.randomness import generator
+from nodelight.graph.tensors import inverse, sum_by
 
 MOST_SWEEPS, SMALLEST_GAIN = 30, 1e-4
 

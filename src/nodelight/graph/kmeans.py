@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import blocks, sum_by
-from nodelight.graph.features import generator, sample_rows
+from nodelight.graph.randomness import generator, sample_rows
+from nodelight.graph.tensors import blocks, sum_by
 
 SAMPLE_SIZE = 20_000
 

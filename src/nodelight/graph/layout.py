@@ -3,8 +3,10 @@
 import torch
 from torch import Tensor
 
-from nodelight.graph.features import Features, dense, gaussian, generator, principal_axes, truncated_svd, unit_rows
+from nodelight.graph.features import Features, dense, unit_rows
 from nodelight.graph.neighbours import nearest_neighbours
+from nodelight.graph.randomness import gaussian, generator
+from nodelight.graph.svd import principal_axes, truncated_svd
 
 NEIGHBOURS, STEPS, REPELLED = 12, 300, 6
 

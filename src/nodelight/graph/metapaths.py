@@ -8,9 +8,10 @@ from functools import cached_property, reduce
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, blocks, inverse
-from nodelight.graph.features import gaussian
+from nodelight.graph.csr import Csr
 from nodelight.graph.products import pruned_product, row_dots
+from nodelight.graph.randomness import gaussian
+from nodelight.graph.tensors import blocks, inverse
 
 EXACT_NODES = 10_000
 """Up to here the strongest neighbours are found exactly, a block of rows at a time."""

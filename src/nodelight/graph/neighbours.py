@@ -5,10 +5,13 @@ from typing import Any, Literal
 
 import torch
 
-from nodelight.graph.csr import Csr, blocks
-from nodelight.graph.features import Features, dense, sample_rows, truncated_svd, unit_rows
+from nodelight.graph.csr import Csr
+from nodelight.graph.features import Features, dense, unit_rows
 from nodelight.graph.products import row_dots
+from nodelight.graph.randomness import sample_rows
 from nodelight.graph.sharing import shared
+from nodelight.graph.svd import truncated_svd
+from nodelight.graph.tensors import blocks
 from nodelight.messages import progress
 
 Form = Literal["auto", "exact", "approximate"]

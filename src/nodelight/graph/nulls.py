@@ -5,8 +5,9 @@ from torch import Tensor
 
 from nodelight.graph.attributed import undirected
 from nodelight.graph.csr import Csr
-from nodelight.graph.features import Features, generator, sample_rows, unit_rows
+from nodelight.graph.features import Features, unit_rows
 from nodelight.graph.products import row_dots
+from nodelight.graph.randomness import generator, sample_rows
 
 SAMPLED_EDGES = 200_000
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, inverse
+from nodelight.graph.csr import Csr
+from nodelight.graph.tensors import inverse
 
 
 class Orders(NamedTuple):

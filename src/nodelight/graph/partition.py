@@ -3,9 +3,10 @@
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, blocks, inverse, sum_by
-from nodelight.graph.features import principal_axes
+from nodelight.graph.csr import Csr
 from nodelight.graph.kmeans import cluster_means, squared_distances
+from nodelight.graph.svd import principal_axes
+from nodelight.graph.tensors import blocks, inverse, sum_by
 
 ROLES = ("core", "boundary", "isolated")
 CORE_CONFIDENCE = 0.7

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, blocks, budgeted, runs, sum_by
+from nodelight.graph.csr import Csr
 from nodelight.graph.features import Features
+from nodelight.graph.tensors import blocks, budgeted, runs, sum_by
 
 
 def row_dots(left: Features, right: Features, i: Tensor, j: Tensor) -> Tensor:

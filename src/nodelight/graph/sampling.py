@@ -6,8 +6,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, Pattern, offsets, runs
+from nodelight.graph.csr import Csr
 from nodelight.graph.features import Features
+from nodelight.graph.pattern import Pattern
+from nodelight.graph.tensors import offsets, runs
 
 Layer = tuple[Csr, ...]
 """The graphs that one layer reads. Rows are its targets; columns are its sources, which start with the targets."""

@@ -5,16 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, inverse
-from nodelight.graph.features import (
-    Features,
-    dominant_subspace,
-    gaussian,
-    principal_axes,
-    tfidf,
-    truncated_svd,
-    unit_rows,
-)
+from nodelight.graph.csr import Csr
+from nodelight.graph.features import Features, tfidf, unit_rows
+from nodelight.graph.randomness import gaussian
+from nodelight.graph.svd import dominant_subspace, principal_axes, truncated_svd
+from nodelight.graph.tensors import inverse
 
 STRUCTURAL_WIDTH, REDUCED_WIDTH = 32, 128
 

@@ -3,10 +3,12 @@
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, blocks, inverse
-from nodelight.graph.features import Features, generator, sample_rows
+from nodelight.graph.csr import Csr
+from nodelight.graph.features import Features
 from nodelight.graph.metapaths import MetaPath, identity_columns
+from nodelight.graph.randomness import generator, sample_rows
 from nodelight.graph.sharing import shared
+from nodelight.graph.tensors import blocks, inverse
 from nodelight.messages import progress
 
 Walkable = Csr | MetaPath

@@ -5,22 +5,15 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, blocks, inverse
-from nodelight.graph.features import (
-    Features,
-    density,
-    dominant_subspace,
-    gaussian,
-    principal_axes,
-    sample_rows,
-    sparse,
-    truncated_svd,
-    unit_rows,
-)
+from nodelight.graph.csr import Csr
+from nodelight.graph.features import Features, density, sparse, unit_rows
 from nodelight.graph.metapaths import identity_columns
 from nodelight.graph.products import row_dots
 from nodelight.graph.proximity import KEPT_NEIGHBOURS, proximity
+from nodelight.graph.randomness import gaussian, sample_rows
 from nodelight.graph.sharing import shared
+from nodelight.graph.svd import dominant_subspace, principal_axes, truncated_svd
+from nodelight.graph.tensors import blocks, inverse
 from nodelight.messages import progress
 
 KEPT_ATTRIBUTES = 16

@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from nodelight.graph.csr import Csr, blocks
+from nodelight.graph.csr import Csr
 from nodelight.graph.kmeans import squared_distances
+from nodelight.graph.tensors import blocks
 
 # Minimax fits of softplus(s) - s / 2 on [-1, 1], in powers of s^2. Their errors are 1e-5 and 6e-4.
 QUARTIC = (0.69315673, 0.12482563, -0.00472986)

@@ -11,11 +11,13 @@ from nodelight.callbacks.stopping import BestOfEach
 from nodelight.data.batches import Batch
 from nodelight.evaluation.prediction import Prediction
 from nodelight.graph.attributed import Graph
-from nodelight.graph.csr import Csr, inverse
+from nodelight.graph.bins import Bins
+from nodelight.graph.csr import Csr
 from nodelight.graph.features import Features, dense, relevance, row_norms, scale_columns, unit_rows
-from nodelight.graph.profiles import PROFILE_WIDTH, Bins, profiles
 from nodelight.graph.sampling import subgraph, surroundings
 from nodelight.graph.smoothing import with_self_loops
+from nodelight.graph.statistics import NUM_STATISTICS, node_statistics
+from nodelight.graph.tensors import inverse
 from nodelight.methods.base import Losses
 from nodelight.methods.classification.base import Classification
 from nodelight.methods.sizes import Sizes
@@ -79,7 +81,7 @@ class AutoClassify(Classification[Inputs]):
 
     def build(self, sizes: Sizes) -> None:
         width, hidden, classes = sizes.num_features, self.hidden_channels, sizes.num_classes
-        codes = BINS * (PROFILE_WIDTH + width * self._bins_attributes)
+        codes = BINS * (NUM_STATISTICS + width * self._bins_attributes)
         self.experts = nn.ModuleDict(
             {
                 "alike": Alike(width, hidden, classes),
@@ -102,7 +104,9 @@ class AutoClassify(Classification[Inputs]):
 
     def prepare(self, graph: Graph) -> Inputs:
         x, adj, state = graph.features, graph.adj, self.state
-        numbers = torch.cat([profiles(adj, x), dense(x)], dim=1) if self._bins_attributes else profiles(adj, x)
+        numbers = node_statistics(adj, x)
+        if self._bins_attributes:
+            numbers = torch.cat([numbers, dense(x)], dim=1)
         x = unit_rows(x) if x.shape[1] > WIDE else x
         if "known" not in state:
             assert graph.y is not None and graph.train is not None

@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from nodelight.graph.csr import sum_by
+from nodelight.graph.tensors import sum_by
 from nodelight.methods.classification.relational import Heard, Known, Relational
 
 

@@ -12,9 +12,10 @@ from nodelight.data.batches import Batch
 from nodelight.evaluation.metrics import decide
 from nodelight.evaluation.prediction import Prediction, least_certain
 from nodelight.graph.attributed import Graph
-from nodelight.graph.csr import Csr, inverse
+from nodelight.graph.csr import Csr
 from nodelight.graph.features import Features
 from nodelight.graph.sampling import Field, receptive_field, renumbered
+from nodelight.graph.tensors import inverse
 from nodelight.methods.base import Losses
 from nodelight.methods.classification.base import Classification, cross_entropy
 from nodelight.methods.sizes import Sizes

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from nodelight.evaluation.prediction import Prediction
 from nodelight.graph.attributed import Graph
-from nodelight.graph.csr import Csr, inverse
+from nodelight.graph.csr import Csr
+from nodelight.graph.tensors import inverse
 from nodelight.methods.base import Losses
 from nodelight.methods.classification.base import Classification
 from nodelight.methods.classification.relational import EMPTY, Known

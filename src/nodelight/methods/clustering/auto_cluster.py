@@ -10,11 +10,9 @@ from nodelight.errors import listing
 from nodelight.evaluation.prediction import Prediction
 from nodelight.graph.attributed import Graph
 from nodelight.graph.blockmodel import BlockModel
-from nodelight.graph.features import (
-    sample_rows,
-    tfidf,
-)
+from nodelight.graph.features import tfidf
 from nodelight.graph.kmeans import kmeans, nearest_center
+from nodelight.graph.randomness import sample_rows
 from nodelight.graph.smoothing import REDUCED_WIDTH, Directions, hop_sum
 from nodelight.methods.base import Losses
 from nodelight.methods.clustering.base import Clustering

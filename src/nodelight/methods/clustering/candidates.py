@@ -6,7 +6,7 @@ from torch import Tensor
 
 from nodelight.graph.blockmodel import Observed
 from nodelight.graph.counting import rate_counts
-from nodelight.graph.csr import Csr, inverse
+from nodelight.graph.csr import Csr
 from nodelight.graph.features import (
     Features,
     density,
@@ -19,6 +19,7 @@ from nodelight.graph.kmeans import kmeans
 from nodelight.graph.nulls import edge_agreement, rewired, shuffled_columns
 from nodelight.graph.partition import modularity
 from nodelight.graph.smoothing import REDUCED_WIDTH, Directions, hop_sum, reduction, structural_features
+from nodelight.graph.tensors import inverse
 
 WIDTH = 32
 DEPTHS = (12, 2, 0)

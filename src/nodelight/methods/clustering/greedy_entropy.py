@@ -4,11 +4,11 @@ from torch import Tensor
 
 from nodelight.evaluation.prediction import Prediction
 from nodelight.graph.attributed import Graph
-from nodelight.graph.csr import inverse
 from nodelight.graph.entropy import structural_entropy
 from nodelight.graph.greedy import merge_down, minimise_entropy, split_up
 from nodelight.graph.partition import weight_inside
 from nodelight.graph.smoothing import structural_features
+from nodelight.graph.tensors import inverse
 from nodelight.methods.base import Losses
 from nodelight.methods.clustering.base import Clustering
 from nodelight.settings import Count

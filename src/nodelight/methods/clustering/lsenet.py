@@ -11,15 +11,16 @@ from torch import Tensor, nn
 from nodelight.callbacks.stopping import LowestEntropy
 from nodelight.evaluation.prediction import Prediction, Tree
 from nodelight.graph.attributed import Graph
-from nodelight.graph.csr import Csr, Pattern
+from nodelight.graph.csr import Csr
 from nodelight.graph.entropy import differentiable_entropy, nested, structural_entropy
-from nodelight.graph.features import principal_axes
 from nodelight.graph.greedy import merge_down, split_up
 from nodelight.graph.kmeans import cluster_means, kmeans, nearest_center
 from nodelight.graph.neighbours import Form
 from nodelight.graph.partition import renumber
+from nodelight.graph.pattern import Pattern
 from nodelight.graph.sampling import draw_neighbour, receptive_field
 from nodelight.graph.smoothing import smoothed_features, smoother
+from nodelight.graph.svd import principal_axes
 from nodelight.methods.base import Losses
 from nodelight.methods.clustering.base import Clustering
 from nodelight.methods.sizes import Sizes

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor
 
 from nodelight.graph.attributed import Graph
-from nodelight.graph.csr import inverse
 from nodelight.graph.smoothing import smoothed_features
+from nodelight.graph.tensors import inverse
 from nodelight.methods.embedding.base import Embedding
 from nodelight.methods.embedding.surfers import View
 from nodelight.methods.sizes import Sizes

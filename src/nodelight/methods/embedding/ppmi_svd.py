@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from nodelight.graph.attributed import Graph
-from nodelight.graph.features import dense, side_by_side, truncated_svd, unit_rows
+from nodelight.graph.features import dense, side_by_side, unit_rows
+from nodelight.graph.svd import truncated_svd
 from nodelight.methods.embedding.surfers import TwoGraphSurfer, View
 from nodelight.settings import Count
 

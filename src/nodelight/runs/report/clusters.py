@@ -6,11 +6,13 @@ from torch import Tensor
 
 from nodelight.data.dataset import Dataset
 from nodelight.evaluation.metrics import cluster_scores, graph_scores
-from nodelight.graph.csr import Csr, blocks, inverse, sum_by
-from nodelight.graph.features import Features, dense, tfidf, truncated_svd, unit_rows
+from nodelight.graph.csr import Csr
+from nodelight.graph.features import Features, dense, tfidf, unit_rows
 from nodelight.graph.kmeans import cluster_means, kmeans
 from nodelight.graph.partition import contract, weight_inside
 from nodelight.graph.smoothing import structural_features
+from nodelight.graph.svd import truncated_svd
+from nodelight.graph.tensors import blocks, inverse, sum_by
 
 MOST_DESCRIBED, TRAITS, MEMBERS, BORDERS = 200, 8, 6, 3
 BASELINE_MOST_CLUSTERS, BASELINE_MOST_NODES = 100, 200_000

@@ -13,8 +13,8 @@ from torch import Tensor
 
 from nodelight.data.dataset import Dataset
 from nodelight.evaluation.prediction import Prediction, least_certain
-from nodelight.graph.features import sample_rows
 from nodelight.graph.layout import layout
+from nodelight.graph.randomness import sample_rows
 from nodelight.runs.report import figures
 from nodelight.runs.report.clusters import MOST_DESCRIBED, compare_with_baselines, describe_clusters
 from nodelight.runs.saved import Outputs
