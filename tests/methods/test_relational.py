@@ -91,3 +91,14 @@ def test_starting_beliefs_can_come_from_attributes():
 def test_convergence_is_logged_and_ends_the_fit():
     changes = fit(nl.WVRN(), EXAMPLE).history["train/change"]
     assert len(changes) < 99 and changes.iloc[0] > 0.1 and changes.iloc[-1] < 1e-6
+
+
+@pytest.mark.parametrize("name", ["CDRN", "NBC", "NLB", "CPDRN", "NLB2", "NBC2"])
+def test_inference_goes_back_before_one_class_floods_the_graph(name):
+    graph = nl.Planted(1000, 5, degree=30, num_features=0, homophily=0.5, known_share=0.2)
+    result = fit(make(name), graph, out="run")
+    assert result.metrics["test/acc"] > 0.75
+    best = int(result.history["train/known_accuracy"][::-1].idxmax()) + 1
+    assert any(f"went back to sweep {best}." in note for note in result.info["notes"])
+    for again in (fit(make(name), graph, max_epochs=best), fit(make(name), graph, ckpt_path="run")):
+        assert again.predictions.equals(result.predictions)

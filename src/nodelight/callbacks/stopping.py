@@ -151,5 +151,28 @@ class Converged(Patience):
         self.decide(trainer)
 
 
+class Drifted(Patience):
+    """A fitted vote can feed on its own guesses until one class floods the graph. The known nodes show that.
+
+    Once their votes are worse than in the best sweep by 1 / sqrt(their number), which is at least two standard errors,
+    this goes back to that sweep's beliefs and stops.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(patience=1)
+
+    def on_train_epoch_end(self, trainer: Trainer, method: Any) -> None:
+        if method.inputs.fitted is None:  # a plain vote only averages, and cannot run away
+            return
+        state, accuracy = method.state, method.history[-1]["train/known_accuracy"]
+        best, sweep, beliefs = state.get("best", (0.0, 0, None))
+        if accuracy >= best:
+            state["best"] = accuracy, trainer.current_epoch + 1, state["beliefs"]
+        elif accuracy < best - len(method.inputs.known.nodes) ** -0.5:
+            state |= {"beliefs": beliefs, "drifted": sweep}
+            self.waited = 1
+        self.decide(trainer)
+
+
 def _copy(module: nn.Module) -> dict[str, Tensor]:
     return {name: value.clone() for name, value in module.state_dict().items() if isinstance(value, Tensor)}

@@ -50,10 +50,10 @@ def biased_blocks(adj: Csr, x: Csr, attribute_share: float, alpha: float) -> Blo
     """BRWCD's three blocks, from a 0/1 adjacency and non-negative attributes."""
     node_degree, attribute_degree = (matrix.row_normalized().column_sums() for matrix in (adj, x))
     holders = x.binary().T
-    shared = 1 + row_dots(adj, holders, x.row, x.col)
+    agreeing = 1 + row_dots(adj, holders, x.row, x.col)
     rho = min(2 * len(adj) / len(adj.col), 1) if len(adj.col) else 0
     weight = rho * inverse(adj.row_sums())[x.row] + (1 - rho) * inverse(holders.row_sums())[x.col]
-    node_attribute = x.with_values(x.values * shared * weight)
+    node_attribute = x.with_values(x.values * agreeing * weight)
     back = node_attribute.where(node_attribute.values > 0).T
     pull = (
         attribute_share * inverse(attribute_degree)[back.row] + (1 - attribute_share) * inverse(node_degree)[back.col]

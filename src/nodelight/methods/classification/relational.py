@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from lightning.pytorch import Callback
 from torch import Tensor
 
-from nodelight.callbacks.stopping import Converged
+from nodelight.callbacks.stopping import Converged, Drifted
 from nodelight.errors import InputError
 from nodelight.evaluation.prediction import Prediction
 from nodelight.graph.attributed import Graph
@@ -121,7 +121,8 @@ class Relational(Classification[Inputs]):
         return self.inference
 
     def configure_callbacks(self) -> list[Callback]:
-        return [*super().configure_callbacks(), Converged(0 if self.inference == "gibbs" else self.tolerance)]
+        rules = [] if self.inference == "gibbs" else [Converged(self.tolerance), Drifted()]  # a sampler should wander
+        return [*super().configure_callbacks(), *rules]
 
     def check(self, graph: Graph) -> None:
         super().check(graph)
@@ -148,8 +149,9 @@ class Relational(Classification[Inputs]):
     def losses(self, nodes: Tensor | None) -> Losses:
         beliefs = self.state["beliefs"]
         with torch.autocast(self.device.type, enabled=False):
+            votes, accuracy = self._votes(beliefs)
             if self.inference == "relaxation":
-                pull = self._votes(beliefs).sub_(beliefs)
+                pull = votes.sub_(beliefs)
                 self.state["beliefs"] = beliefs.add(pull, alpha=self.annealing**self.current_epoch)
             else:
                 self.state["beliefs"] = self._sweep_in_turn(beliefs.clone())
@@ -157,12 +159,16 @@ class Relational(Classification[Inputs]):
         if self.inference == "gibbs" and self.current_epoch >= self.burn_in:
             self.state["draws"] = self.state.get("draws", 0) + self.state["beliefs"]
         pull.abs_()
-        return {"change": pull.max(), "mean_change": pull.mean()}
+        return {"change": pull.max(), "mean_change": pull.mean(), "known_accuracy": accuracy}
 
     def infer(self) -> Prediction:
+        if "drifted" in self.state:
+            self.note(
+                f"Inference drifted from the known labels, so it went back to sweep {self.state['drifted']}."
+            )
         beliefs = self.state.get("draws", self.state["beliefs"])
         if self.inference != "relaxation" and "draws" not in self.state:
-            beliefs = self._votes(beliefs)  # the labels are settled; these are the odds behind them
+            beliefs = self._votes(beliefs)[0]  # the labels are settled; these are the odds behind them
         return Prediction(probabilities=self.or_prior(beliefs.clone()))
 
     def _first_beliefs(self, graph: Graph, known: Known) -> Tensor:
@@ -183,10 +189,12 @@ class Relational(Classification[Inputs]):
         table = self.known_message(torch.eye(len(known.prior), dtype=beliefs.dtype, device=beliefs.device))
         return messages.index_copy_(0, known.nodes, table[known.classes])
 
-    def _votes(self, beliefs: Tensor) -> Tensor:
+    def _votes(self, beliefs: Tensor) -> tuple[Tensor, Tensor]:
+        """Every node's, with the known ones put right; and the share of those that were right already."""
         known = self.inputs.known
         votes = self.vote(self._hear(self.inputs.orders, self._messages(beliefs)))
-        return votes.index_copy_(0, known.nodes, known.flags.index_select(0, known.nodes))
+        accuracy = (votes.index_select(0, known.nodes).argmax(1) == known.classes).float().mean()
+        return votes.index_copy_(0, known.nodes, known.flags.index_select(0, known.nodes)), accuracy
 
     def _sweep_in_turn(self, beliefs: Tensor) -> Tensor:
         """Relabel one group after another. Its members cannot hear each other, so that is the same as one by one."""
