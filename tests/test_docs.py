@@ -16,7 +16,7 @@ from nbclient import NotebookClient
 
 from examples.scipy_graph import write_graph
 from nodelight.cli import main
-from tests.helpers import ROOT, metrics
+from tests.helpers import METHODS, ROOT, metrics
 
 README = (ROOT / "README.md").read_text()
 
@@ -76,6 +76,11 @@ def test_the_demo_names_scipys_packages():
     members = pd.read_csv(folder / "clusters.csv")["central_members"].str.split("; ")
     leading = {Counter(name.partition(".")[0] for name in names).most_common(1)[0][0] for names in members}
     assert leading >= {"linalg", "signal", "special", "stats"}
+
+
+def test_every_method_has_a_row_of_results():
+    rows = re.findall(r"^\| (\w+) \| \d", (ROOT / "docs/results.md").read_text(), re.MULTILINE)
+    assert set(METHODS) <= set(rows)
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda path: path.stem)
