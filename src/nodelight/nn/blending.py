@@ -20,7 +20,7 @@ def fit_blend(logits: Tensor, y: Tensor) -> Tensor:
     raw = logits.new_full((len(logits),), -2.0).requires_grad_()
     optimizer = torch.optim.Adam([raw], lr=0.1)
     with torch.enable_grad():
-        for _ in range(200 if len(y) else 0):
+        for _ in range(200):
             optimizer.zero_grad()
             weights = F.softplus(raw)
             loss = F.cross_entropy(blend(weights, logits), y) + weights.square().sum() / len(y)

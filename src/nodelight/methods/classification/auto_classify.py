@@ -29,6 +29,8 @@ NARROW, BINS = 32, 8
 """Up to that many attributes are also binned."""
 ALIKE_DECAY = 5
 """A multiple of ``weight_decay``."""
+FEW_LABELS = 60
+"""Fewer labels than this are decayed no harder, or nothing would be learned of them."""
 VALIDATE_EVERY, CONSISTENCY_RAMP = 3, 50
 """In epochs."""
 SAMPLED_HOPS = 2
@@ -135,7 +137,7 @@ class AutoClassify(Classification[Inputs]):
         terms = {}
         for name, expert in self.experts.items():
             squares = torch.stack([weight.square().sum() for weight in expert.parameters()]).sum()
-            decay = self.weight_decay / (2 * len(train)) * squares
+            decay = self.weight_decay / (2 * max(len(train), FEW_LABELS)) * squares
             if name in self.state.get("finished", ()):
                 terms[name] = 0 * decay  # DDP wants every parameter used in every step
             elif name == "alike":
@@ -227,7 +229,11 @@ class AutoClassify(Classification[Inputs]):
         if y is None or val is None:  # a checkpoint from mid-fit, on a graph with no labels
             return torch.full((len(answers),), 1 / len(answers), device=self.home)
         with torch.inference_mode(False):
-            self.state["blend"] = fit_blend(answers[:, val].clone(), y[val].clone())
+            if len(val):
+                self.state["blend"] = fit_blend(answers[:, val].clone(), y[val].clone())
+            else:
+                self.note("No label can be spared to validate, so AutoClassify assumes that neighbours are alike.")
+                self.state["blend"] = answers.new_tensor([name == "alike" for name in self.experts])
         return self.state["blend"]
 
 

@@ -163,9 +163,7 @@ class Relational(Classification[Inputs]):
 
     def infer(self) -> Prediction:
         if "drifted" in self.state:
-            self.note(
-                f"Inference drifted from the known labels, so it went back to sweep {self.state['drifted']}."
-            )
+            self.note(f"Inference drifted from the known labels, so it went back to sweep {self.state['drifted']}.")
         beliefs = self.state.get("draws", self.state["beliefs"])
         if self.inference != "relaxation" and "draws" not in self.state:
             beliefs = self._votes(beliefs)[0]  # the labels are settled; these are the odds behind them
