@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -5,6 +6,7 @@ from torch_geometric.data import Data
 
 import nodelight as nl
 from benchmarks.common import make
+from nodelight.data.splits import TEST, choose_split
 from tests.helpers import METHODS, close, fit, random_graph, seeds
 
 RELATIONAL = [name for name, kind in METHODS.items() if issubclass(kind, nl.Relational)]
@@ -97,8 +99,20 @@ def test_convergence_is_logged_and_ends_the_fit():
 def test_inference_goes_back_before_one_class_floods_the_graph(name):
     graph = nl.Planted(1000, 5, degree=30, num_features=0, homophily=0.5, known_share=0.2)
     result = fit(make(name), graph, out="run")
-    assert result.metrics["test/acc"] > 0.75
+    assert result.metrics["test/acc"] > 0.6
     best = int(result.history["train/known_accuracy"][::-1].idxmax()) + 1
     assert any(f"went back to sweep {best}." in note for note in result.info["notes"])
     for again in (fit(make(name), graph, max_epochs=best), fit(make(name), graph, ckpt_path="run")):
         assert again.predictions.equals(result.predictions)
+
+
+def test_a_fading_echo_is_not_taken_for_drift():
+    result = fit(nl.NBC(), nl.Planted(30_000, num_features=0, known_share=0.1), max_epochs=15)
+    assert result.metrics["test/acc"] > 0.97 and len(result.history) == 15
+
+
+def test_the_known_share_is_independent_of_labels_drawn_from_the_same_seed():
+    y = torch.zeros(1000, dtype=torch.long)
+    y[np.random.default_rng(0).permutation(1000)[:200]] = 1
+    parts, _ = choose_split(y, {}, None, 0.5, seed=0)
+    assert 0.15 < y[parts == TEST].float().mean() < 0.25

@@ -154,9 +154,12 @@ class Converged(Patience):
 class Drifted(Patience):
     """A fitted vote can feed on its own guesses until one class floods the graph. The known nodes show that.
 
-    Once their votes are worse than in the best sweep by 1 / sqrt(their number), which is at least two standard errors,
-    this goes back to that sweep's beliefs and stops.
+    Once their votes are right far less often than in the best sweep, this goes back to that sweep's beliefs and stops.
+    Far is 1 / sqrt(their number), or two standard errors at least; and never less than ``ECHO``.
     """
+
+    ECHO = 0.1
+    """Early on, a known node hears its own label come back. As that fades, accuracy falls this much with no harm."""
 
     def __init__(self) -> None:
         super().__init__(patience=1)
@@ -168,7 +171,7 @@ class Drifted(Patience):
         best, sweep, beliefs = state.get("best", (0.0, 0, None))
         if accuracy >= best:
             state["best"] = accuracy, trainer.current_epoch + 1, state["beliefs"]
-        elif accuracy < best - len(method.inputs.known.nodes) ** -0.5:
+        elif accuracy < best - max(self.ECHO, len(method.inputs.known.nodes) ** -0.5):
             state |= {"beliefs": beliefs, "drifted": sweep}
             self.waited = 1
         self.decide(trainer)

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nodelight.data.batches import mix_seed
 from nodelight.data.source import PARTS
 from nodelight.errors import InputError, listing
 from nodelight.evaluation.probes import stratified_ranks
@@ -16,16 +17,17 @@ def choose_split(
     y: Tensor, published: dict[str, np.ndarray], split: int | str | None, known_share: float | None, seed: int
 ) -> tuple[np.ndarray, str]:
     """Each node's index into ``PARTS`` (-1 for none), and how that was chosen."""
+    # Seeds are mixed first, or a graph generated from the same small seed would have its labels sorted by the split.
     labelled = is_labelled(y).numpy()
     parts = np.full(len(y), -1)
     if known_share is not None:
-        nodes = np.random.default_rng(seed).permutation(np.flatnonzero(labelled))
+        nodes = np.random.default_rng(mix_seed(seed)).permutation(np.flatnonzero(labelled))
         parts[nodes] = np.where(np.arange(len(nodes)) < max(1, round(known_share * len(nodes))), TRAIN, TEST)
         return parts, f"a random {known_share:.0%} of the labels known"
     if published or split is not None:
         name = split_name(list(published), 0 if split is None else split)
         return np.where(labelled, published[name], -1), f'published split "{name}"'
-    ranks, sizes = stratified_ranks(_strata(y)[labelled], seed)
+    ranks, sizes = stratified_ranks(_strata(y)[labelled], mix_seed(seed))
     # A class always trains. From two nodes on it also validates, and from three it is tested.
     held = np.maximum(1, np.round(HELD_OUT_SHARE * sizes))
     in_val, in_test = (ranks < held) & (sizes > 1), (ranks < 2 * held) & (sizes > 2)
@@ -48,7 +50,7 @@ def split_name(names: list[str], split: int | str) -> str:
 
 def carve_validation(train: Tensor, y: Tensor, seed: int) -> tuple[Tensor, Tensor]:
     """Set a fifth of each class's training nodes aside, for a method that must select by something."""
-    ranks, sizes = stratified_ranks(_strata(y[train]), seed)
+    ranks, sizes = stratified_ranks(_strata(y[train]), mix_seed(seed))
     held = torch.from_numpy((ranks < np.maximum(1, np.round(0.2 * sizes))) & (sizes > 1))
     return train[~held], train[held]
 
