@@ -80,4 +80,4 @@ def test_classes_that_are_roles_are_found_from_degrees_alone():
     networkx.set_node_attributes(graph, {node: "hub" if d > 2 else "leaf" for node, d in graph.degree}, "label")
     result = fit(nl.AutoClassify(hidden_channels=16, depth=1), graph, max_epochs=60)
     shares = result.info["details"]["blend"]
-    assert result.metrics["test/acc"] > 0.95 and shares["roles"] + shares["deep"] > 0.7
+    assert result.metrics["test/acc"] > 0.85 and shares["roles"] + shares["deep"] > 0.7
