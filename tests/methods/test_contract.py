@@ -186,7 +186,7 @@ def test_uses_weights_or_says_that_it_does_not(kind):
         results.append(fit(quick(kind), graph, max_epochs=20))
     ignores = any("ignores edge weights" in note for note in results[0].info["notes"])
     assert ignores == (not kind.uses_weights)
-    assert ignores or (answers(results[0]) != answers(results[1])).mean() > 0.05
+    assert ignores or (answers(results[0]) != answers(results[1])).mean() >= 0.1
 
 
 @every_method

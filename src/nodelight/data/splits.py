@@ -1,4 +1,7 @@
-"""Which labelled nodes train, validate and test a classifier."""
+"""Which labelled nodes train, validate and test a classifier.
+
+Seeds are mixed first, or a graph generated from the same small seed would have its labels sorted by the split.
+"""
 
 import numpy as np
 import torch
@@ -17,7 +20,6 @@ def choose_split(
     y: Tensor, published: dict[str, np.ndarray], split: int | str | None, known_share: float | None, seed: int
 ) -> tuple[np.ndarray, str]:
     """Each node's index into ``PARTS`` (-1 for none), and how that was chosen."""
-    # Seeds are mixed first, or a graph generated from the same small seed would have its labels sorted by the split.
     labelled = is_labelled(y).numpy()
     parts = np.full(len(y), -1)
     if known_share is not None:
