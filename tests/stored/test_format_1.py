@@ -1,6 +1,5 @@
-"""Run folders that earlier releases wrote open whole, and keep their answers."""
+"""Run folders of format 1 open whole, and keep their answers."""
 
-import hashlib
 import io
 import shutil
 from pathlib import Path
@@ -13,6 +12,7 @@ import torch
 
 import nodelight as nl
 from tests.helpers import predictions
+from tests.stored.helpers import assert_same_answers, digest
 
 STORED = Path(__file__).parent / "format-1"
 RUNS = sorted(path.name for path in (STORED / "runs").iterdir())
@@ -32,16 +32,8 @@ def expected(name):
     return pd.read_csv(STORED / "expected" / f"{name}.csv", keep_default_na=False)
 
 
-def assert_same_answers(new, old):
-    """A later release may add columns. Another processor may round differently."""
-    pd.testing.assert_frame_equal(new[old.columns], old, check_dtype=False, atol=1e-3)
-
-
 def test_the_files_are_as_the_release_wrote_them():
-    digest = hashlib.sha256()
-    for path in sorted(STORED.rglob("*"), key=Path.as_posix):
-        digest.update(path.read_bytes() if path.is_file() else b"")
-    assert digest.hexdigest() == "d5f0308c8483da23a5665e3e79559fcb9d09d3ce178faf62473559bcf1f71325"
+    assert digest(STORED) == "d5f0308c8483da23a5665e3e79559fcb9d09d3ce178faf62473559bcf1f71325"
 
 
 @pytest.mark.parametrize("name", FINISHED)

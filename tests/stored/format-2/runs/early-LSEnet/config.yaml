@@ -1,0 +1,69 @@
+seed_everything: 1
+model:
+  class_path: LSEnet
+  init_args:
+    num_clusters: 3
+    width: null
+    height: 2
+    branching: 4
+    in_channels: 5
+    hidden_channels: 6
+    dropout: 0.1
+    temperature: 1.0
+    augment_weight: 3.0
+    neighbours: 4
+    smoothing_hops: 4
+    agreement: true
+    self_weight: 0.5
+    form: auto
+    pretrain_epochs: 4
+    lr: 0.003
+    weight_decay: 0.0
+    patience: 3
+    fanout: 5
+data:
+  class_path: Files
+  init_args:
+    edges: null
+    nodes: null
+    features: null
+    splits: null
+    path: graphs/numbers
+    split: null
+    known_share: null
+    link_holdout: null
+    holdout_by: random
+    batch_size: null
+    nodes_per_epoch: null
+    num_workers: null
+    label: null
+    ignore: null
+    use: null
+    categorical: null
+    encoding: utf-8
+    decimal: null
+    text_model: null
+    name_column: null
+    rules: 2
+    target_nodes: null
+    id_column: null
+    source_column: null
+    target_column: null
+    weight_column: null
+    time_column: null
+    since: null
+    until: null
+    directed: null
+    repeats: count
+    bipartite: null
+    unknown_ids: add
+    layout: null
+    header: null
+    known: null
+    truth: null
+    gda: false
+trainer:
+  accelerator: cpu
+  devices: 1
+  enable_progress_bar: false
+  max_epochs: 500

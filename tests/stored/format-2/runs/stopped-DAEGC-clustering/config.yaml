@@ -1,0 +1,68 @@
+seed_everything: 1
+model:
+  class_path: DAEGC
+  init_args:
+    num_clusters: 3
+    pretrain_epochs: 4
+    cluster_weight: 10.0
+    update_every: 3
+    tolerance: 0.0
+    hidden_channels: 6
+    out_channels: 4
+    hops: 2
+    neighbourhood: edges
+    tfidf: true
+    main_directions: true
+    smoothing_hops: 4
+    self_weight: 0.5
+    edge_weight: 1.0
+    lr: null
+    cluster_lr: 0.0001
+    weight_decay: 0.0
+    fanout: 10
+data:
+  class_path: Files
+  init_args:
+    edges: null
+    nodes: null
+    features: null
+    splits: null
+    path: graphs/numbers
+    split: null
+    known_share: null
+    link_holdout: null
+    holdout_by: random
+    batch_size: null
+    nodes_per_epoch: null
+    num_workers: null
+    label: null
+    ignore: null
+    use: null
+    categorical: null
+    encoding: utf-8
+    decimal: null
+    text_model: null
+    name_column: null
+    rules: 2
+    target_nodes: null
+    id_column: null
+    source_column: null
+    target_column: null
+    weight_column: null
+    time_column: null
+    since: null
+    until: null
+    directed: null
+    repeats: count
+    bipartite: null
+    unknown_ids: add
+    layout: null
+    header: null
+    known: null
+    truth: null
+    gda: false
+trainer:
+  accelerator: cpu
+  devices: 1
+  enable_progress_bar: false
+  max_epochs: 16

@@ -1,0 +1,113 @@
+"""Run folders of format 2 open whole, and keep their answers."""
+
+import io
+import shutil
+from pathlib import Path
+
+import networkx
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import nodelight as nl
+from tests.helpers import predictions
+from tests.stored.helpers import assert_same_answers, digest
+
+STORED = Path(__file__).parent / "format-2"
+RUNS = sorted(path.name for path in (STORED / "runs").iterdir())
+STOPPED = [name for name in RUNS if name.startswith("stopped-")]
+FINISHED = [name for name in RUNS if name not in STOPPED]
+GROWN = dict.fromkeys(["AutoClassify", "AutoCluster", "DAEGC", "DAEGCX2", "GAT"], "grown") | {
+    "AutoRegress": "amounts-grown",
+    "trees-AutoClassify": "larger-grown",
+}
+
+
+@pytest.fixture
+def run(name):
+    """A copy of the run, beside the graphs and the earlier run that it names."""
+    shutil.copytree(STORED / "graphs", "graphs")
+    shutil.copytree(STORED / "runs/AutoCluster", "runs/AutoCluster")
+    return shutil.copytree(STORED / "runs" / name, Path("old"))
+
+
+def expected(name):
+    return pd.read_csv(STORED / "expected" / f"{name}.csv", keep_default_na=False, na_values={"given": [""]})
+
+
+def assert_as_expected(folder, name):
+    new, old = predictions(folder), expected(name)
+    if "label" in old:
+        old["given"] = old["given"].fillna("")
+    assert_same_answers(new, old)
+
+
+def test_the_files_are_as_the_release_wrote_them():
+    assert digest(STORED) == "f40be654e91e4b5c2cf4275c458e21abd1e3c21ce78b02adcc9baac55c2f3c2b"
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_finished_run_opens_and_predicts_what_it_did(run):
+    loaded = nl.load(run)
+    assert_same_answers(loaded.predictions, predictions(run))
+    assert loaded.history.equals(pd.read_csv(run / "history.csv")) and loaded.metrics["time/fit_seconds"] > 0
+    again = loaded.test(accelerator="cpu", report=False)
+    assert_same_answers(again.predictions, predictions(run))
+    for key, score in loaded.metrics.items():
+        if not key.startswith(("time/", "memory/", "probe/")):
+            assert again.metrics[key] == pytest.approx(score, abs=1e-3), key
+    if loaded.embeddings is not None:
+        np.testing.assert_allclose(again.embeddings, loaded.embeddings, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", GROWN)
+def test_it_predicts_a_grown_graph_as_it_did(run, name, cli):
+    cli(f"predict --ckpt_path {run} --data.path graphs/{GROWN[name]} --out new")
+    assert_as_expected("new", f"{name}-grown")
+
+
+@pytest.mark.parametrize("name", STOPPED)
+def test_a_stopped_run_predicts_and_resumes(run, name, cli):
+    cli(f"predict --ckpt_path {run} --out now")
+    assert_as_expected("now", name)
+    cli(f"fit --ckpt_path {run} --trainer.accelerator cpu --out resumed")
+    before = pd.DataFrame(torch.load(run / "model.ckpt", weights_only=True)["state_dict"]["_extra_state"]["history"])
+    after = pd.read_csv("resumed/history.csv")
+    assert after["epoch"].tolist() == list(range(len(after)))
+    pd.testing.assert_frame_equal(after[before.columns].head(len(before)), before, check_dtype=False)
+    assert_as_expected("resumed", f"{name}-resumed")
+
+
+@pytest.mark.parametrize("name", [name for name in RUNS if name.startswith("early-")])
+def test_a_run_that_stopped_early_stays_stopped(run, cli):
+    cli(f"fit --ckpt_path {run} --trainer.accelerator cpu --out resumed")
+    assert len(pd.read_csv("resumed/history.csv")) == len(pd.read_csv(run / "history.csv")) < 500
+    assert_same_answers(predictions("resumed"), predictions(run))
+
+
+@pytest.mark.parametrize("name", [name for name in FINISHED if name.endswith("AutoLink")])
+def test_it_suggests_the_same_links(run, name):
+    assert_same_answers(
+        nl.load(run).links(10).astype({"source": str, "target": str}),
+        expected(f"{name}-links").astype({"source": str, "target": str}),
+    )
+
+
+@pytest.mark.parametrize("name", ["DAEGC", "columns-GAT", "log-AutoCluster", "two-kinds-AutoCluster", "typed-HANEP"])
+def test_similar_links_and_export_work(run, cli):
+    loaded = nl.load(run)
+    cli(f"export {run}")
+    assert len(networkx.read_graphml(run / "graph.graphml")) == len(loaded.predictions)
+    for command in (f"similar {run} {loaded.directory.keys[0]}", f"links {run}"):
+        assert len(pd.read_csv(io.StringIO(cli(f"{command} -n 3")))) == 3
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_its_config_fits_the_same_graph_again(run, cli):
+    cli(f"fit --config {run}/config.yaml --out again")
+    old, new = nl.load(run), nl.load("again")
+    assert new.predictions["id"].tolist() == old.predictions["id"].tolist()
+    torch.testing.assert_close(new.adj.to_dense(), old.adj.to_dense())
+    if not old.info["method"].startswith("Auto"):  # A default method's config asks for today's algorithm.
+        assert_same_answers(new.predictions, old.predictions)
