@@ -8,7 +8,7 @@ import pytest
 import nodelight as nl
 from nodelight.cli.inspect import file_options
 from nodelight.data.summary import summarize
-from nodelight.io import tables
+from nodelight.io.tables import table as tables
 from tests.helpers import ROOT, clique_tables
 
 

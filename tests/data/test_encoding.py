@@ -9,7 +9,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, TfidfVectorizer
 
 import nodelight as nl
 from nodelight.graph.features import dense
-from nodelight.io import words
+from nodelight.io.tables import words
 from tests.helpers import close
 
 EDGES = pd.DataFrame({"source": ["a"], "target": ["b"]})

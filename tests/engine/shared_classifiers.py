@@ -8,9 +8,10 @@ from unittest import mock
 import torch
 
 import nodelight as nl
+from nodelight.estimators import deadline
+from nodelight.estimators.ensemble import boosting, folds
 from nodelight.linalg import mapped
 from nodelight.linalg.ranks import Ranks, together
-from nodelight.methods.ensemble import boosting, deadline, folds
 from tests.devices.simulated_cuda import simulated_cuda
 from tests.engine.shared_fits import planted, small_blocks
 from tests.helpers import fit

@@ -3,7 +3,7 @@
 import yaml
 
 import nodelight as nl
-from nodelight.migrations import upgrade_config
+from nodelight.compat import upgrade_config
 from tests.helpers import ROOT, write
 
 STORED = ROOT / "tests/stored/format-1"

@@ -15,8 +15,8 @@ from scipy.sparse.csgraph import connected_components
 import nodelight as nl
 from nodelight.io import directory
 from nodelight.io.components import Components
-from nodelight.io.matrices import read_matrix
-from nodelight.io.tables import as_text
+from nodelight.io.formats.matrices import read_matrix
+from nodelight.io.tables.table import as_text
 from tests.helpers import seeds
 
 

@@ -11,6 +11,10 @@ import torch.distributed as dist
 from sklearn.metrics import adjusted_rand_score
 
 import nodelight as nl
+from nodelight.estimators.communities.backbone import as_network
+from nodelight.estimators.communities.edges import EdgeSearch
+from nodelight.estimators.communities.partitions import by_size
+from nodelight.estimators.communities.planted import Tally
 from nodelight.graph import host_network
 from nodelight.graph.features import take_rows, tfidf
 from nodelight.graph.leiden import leiden
@@ -24,10 +28,6 @@ from nodelight.linalg.passes import by_rows, dealt, once
 from nodelight.linalg.products import transposed
 from nodelight.linalg.ranks import Ranks, together
 from nodelight.linalg.svd import truncated_svd
-from nodelight.methods.auto_cluster.backbone import as_network
-from nodelight.methods.auto_cluster.edges import EdgeSearch
-from nodelight.methods.auto_cluster.partitions import by_size
-from nodelight.methods.auto_cluster.planted import Tally
 from nodelight.methods.daegc.layer import ProximityAttention
 from nodelight.nn.stack import Stack
 from tests.devices.simulated_cuda import simulated_cuda

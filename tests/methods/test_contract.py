@@ -11,7 +11,7 @@ from torch_geometric.data import Data
 import nodelight as nl
 from benchmarks.common import make
 from examples.ppr_kmeans import PageRankKMeans
-from nodelight.migrations import FORMAT_VERSION
+from nodelight.compat import FORMAT_VERSION
 from nodelight.training.trainer import quiet_lightning
 from tests.helpers import ACCELERATOR, METHODS, TRAINED, answers, fit
 

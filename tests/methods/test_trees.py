@@ -5,7 +5,7 @@ import pytest
 import torch
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from nodelight.methods.trees import BoostedTrees
+from nodelight.estimators.trees import BoostedTrees
 
 
 def table(rows, seed):

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import nodelight as nl
-from nodelight.migrations import FORMAT_VERSION
+from nodelight.compat import FORMAT_VERSION
 from tests.helpers import fit
 
 

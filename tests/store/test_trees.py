@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import nodelight as nl
 from nodelight.graph.attributed import FeatureColumn
-from nodelight.io.tables import TEXT
+from nodelight.io.tables.table import TEXT
 from nodelight.store import trees
 from nodelight.store.trees import Unstorable, flatten, rebuild
 from tests.helpers import random_graph

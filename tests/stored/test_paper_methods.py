@@ -2,7 +2,7 @@
 
 import pytest
 
-from nodelight.migrations import upgrade_config
+from nodelight.compat import upgrade_config
 
 LSENET = {"num_clusters": None, "width": None, "branching": 4, "augment_weight": 3.0, "neighbours": 20, "patience": 50}
 

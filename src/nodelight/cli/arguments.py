@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import yaml
 from jsonargparse import get_loader, set_loader
 
+from nodelight.compat import upgrade_config
 from nodelight.configs import check_yaml, read_yaml
 from nodelight.data import Files, GraphData
 from nodelight.errors import InputError
 from nodelight.methods import Method
-from nodelight.migrations import upgrade_config
 from nodelight.runs.checkpoint import read_checkpoint, saved_class
 
 DEFAULT_MODEL, DEFAULT_DATA = "AutoCluster", "Files"

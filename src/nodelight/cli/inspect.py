@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from jsonargparse import ArgumentError, ArgumentParser
 
+from nodelight.compat import upgrade_config
 from nodelight.configs import read_yaml
 from nodelight.errors import printable
-from nodelight.io.columns import count_features, fit_encoding
 from nodelight.io.files import read_files
 from nodelight.io.graph_tables import PARTS, GraphTables, Typed
 from nodelight.io.options import PATH_SETTINGS, FileOptions
 from nodelight.io.splits import split_known
 from nodelight.io.summary import Summary, split_sentence
-from nodelight.migrations import upgrade_config
+from nodelight.io.tables.columns import count_features, fit_encoding
 
 
 def run(command: str, args: list[str]) -> None:

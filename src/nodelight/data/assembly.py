@@ -17,9 +17,9 @@ from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
 from nodelight.graph.metapaths import union
 from nodelight.graph.sizes import Sizes
-from nodelight.io.columns import Encoding
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import TEST, TRAIN, GraphTables, Typed
+from nodelight.io.tables.columns import Encoding
 from nodelight.linalg.csr import Csr
 from nodelight.linalg.tensors import blocks
 from nodelight.tasks.base import Task

@@ -13,7 +13,7 @@ from nodelight.data.pyg import from_data, from_hetero_data
 from nodelight.errors import InputError, listing, unknown
 from nodelight.io.graph_tables import PARTS, GraphTables
 from nodelight.io.reader import Reader
-from nodelight.io.tables import plain
+from nodelight.io.tables.table import plain
 
 Catalogue = dict[str, tuple[str, ...]]
 """For each name, PyG's class and the arguments that follow its root. With none, the set has a folder of its own."""

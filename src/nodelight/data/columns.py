@@ -7,13 +7,13 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
 from nodelight.errors import InputError
-from nodelight.io.cells import Cells
-from nodelight.io.columns import Column, read_amounts, refuse_strays
 from nodelight.io.graph_tables import Attributes
-from nodelight.io.lists import item_flags
-from nodelight.io.numbers import plain_numbers
-from nodelight.io.outliers import compress
-from nodelight.io.words import words
+from nodelight.io.tables.cells import Cells
+from nodelight.io.tables.columns import Column, read_amounts, refuse_strays
+from nodelight.io.tables.lists import item_flags
+from nodelight.io.tables.numbers import plain_numbers
+from nodelight.io.tables.outliers import compress
+from nodelight.io.tables.words import words
 
 
 def encode_column(attributes: Attributes, column: Column) -> np.ndarray | scipy.sparse.csr_array:

@@ -14,9 +14,9 @@ from nodelight.data.columns import encode_column, feature_names
 from nodelight.errors import InputError, listing
 from nodelight.graph.attributed import FeatureColumn
 from nodelight.graph.features import dense, density, sparse
-from nodelight.io.columns import Encoding, fit_encoding
+from nodelight.io.formats.matrices import SPARSE_BELOW, compress_columns, refuse_non_finite
 from nodelight.io.graph_tables import Matrix, Nodes
-from nodelight.io.matrices import SPARSE_BELOW, compress_columns, refuse_non_finite
+from nodelight.io.tables.columns import Encoding, fit_encoding
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.tensors import blocks
 from nodelight.tasks.tensors import as_features

@@ -6,8 +6,8 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.tree import DecisionTreeRegressor
 
 from nodelight.graph.features import sparse
-from nodelight.io.cells import Cells
-from nodelight.io.columns import Encoding
+from nodelight.io.tables.cells import Cells
+from nodelight.io.tables.columns import Encoding
 from nodelight.linalg.randomness import sample_rows
 from nodelight.tasks.class_metrics import as_flags
 from nodelight.tasks.dataset import Dataset

@@ -7,8 +7,8 @@ import networkx
 from nodelight.data.base import GraphData
 from nodelight.data.pyg import from_data, from_hetero_data
 from nodelight.errors import InputError
+from nodelight.io.formats.markup import from_networkx
 from nodelight.io.graph_tables import GraphTables
-from nodelight.io.markup import from_networkx
 from nodelight.io.reader import Reader
 
 

@@ -10,15 +10,15 @@ from nodelight.data.base import GraphData
 from nodelight.data.origin import Origin
 from nodelight.data.typed import relation, typed_tables
 from nodelight.errors import InputError, listing
-from nodelight.io.edges import read_edges
 from nodelight.io.files import files_to_read, read_files
+from nodelight.io.formats.matrices import read_matrix
 from nodelight.io.graph_tables import GraphTables, Nodes
-from nodelight.io.matrices import read_matrix
-from nodelight.io.nodes import node_table, read_nodes, read_splits, settle_nodes
+from nodelight.io.inference.edges import read_edges
+from nodelight.io.inference.nodes import node_table, read_nodes, read_splits, settle_nodes
 from nodelight.io.options import PATH_SETTINGS, FileOptions, TableOptions
 from nodelight.io.paths import folder_files
 from nodelight.io.reader import Reader
-from nodelight.io.tables import Table
+from nodelight.io.tables.table import Table
 
 
 @dataclass(eq=False, repr=False)

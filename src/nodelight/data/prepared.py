@@ -9,10 +9,10 @@ from nodelight.data.encoding import Encoded, used_columns
 from nodelight.data.origin import Origin
 from nodelight.data.schema import Schema
 from nodelight.graph.attributed import Graph
-from nodelight.io.columns import Encoding
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import GraphTables
 from nodelight.io.ignored import without_ignored
+from nodelight.io.tables.columns import Encoding
 from nodelight.messages import say
 from nodelight.store.entry import Entry
 from nodelight.store.folder import LOCATION, location

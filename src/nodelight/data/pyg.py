@@ -12,9 +12,9 @@ from nodelight.data.encoding import encode
 from nodelight.data.typed import relation, typed_tables
 from nodelight.errors import InputError
 from nodelight.graph.features import dense
-from nodelight.io.direction import settle_edges
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import PARTS, GraphTables, Matrix, Nodes, Typed
+from nodelight.io.inference.direction import settle_edges
 from nodelight.io.reader import Reader
 from nodelight.io.target import Target
 from nodelight.linalg.csr import Csr

@@ -12,7 +12,7 @@ from nodelight.errors import InputError, listing, unknown
 from nodelight.graph.metapaths import MetaPath
 from nodelight.io.graph_tables import GraphTables, Nodes, Relation, Typed
 from nodelight.io.reader import Reader
-from nodelight.io.weights import as_float32, in_float32_range
+from nodelight.io.tables.weights import as_float32, in_float32_range
 from nodelight.linalg.csr import Csr
 from nodelight.tasks.holdout import HeldOut, hold_out
 from nodelight.tasks.tensors import as_csr

@@ -11,7 +11,7 @@ from nodelight.data.memory import as_datamodule
 from nodelight.engine.run import Run, Stage
 from nodelight.errors import InputError, unknown
 from nodelight.io.pairs import read_pairs
-from nodelight.methods.auto_link.method import AutoLink
+from nodelight.methods.auto_link import AutoLink
 from nodelight.methods.base import AnyMethod
 from nodelight.runs.checkpoint import load_method, read_checkpoint, rebuild
 from nodelight.runs.exports import EXPORTS

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError, listing
-from nodelight.io.ids import composed, index_in, without_float_marks
+from nodelight.io.tables.ids import composed, index_in, without_float_marks
 
 IDS_AT_ONCE = 2**16
 """As Python strings, ids take several times their size, so only this many are made into those at a time."""

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nodelight.errors import InputError
-from nodelight.io.cells import as_arrow, is_in
-from nodelight.io.ids import index_in
-from nodelight.io.tables import TEXT, Table
+from nodelight.io.tables.cells import as_arrow, is_in
+from nodelight.io.tables.ids import index_in
+from nodelight.io.tables.table import TEXT, Table
 
 
 class End(NamedTuple):

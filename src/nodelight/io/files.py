@@ -9,18 +9,18 @@ import pandas as pd
 import scipy.sparse
 
 from nodelight.errors import InputError, listing
-from nodelight.io import excel, layouts, netkit
 from nodelight.io.edge_rows import EdgeRows
-from nodelight.io.edges import read_edges
-from nodelight.io.formats import FORMATS, NAME_OTHER_FILES, read_whole_graph
+from nodelight.io.formats import excel, layouts, netkit
+from nodelight.io.formats.matrices import read_matrix
+from nodelight.io.formats.registry import FORMATS, NAME_OTHER_FILES, read_whole_graph
 from nodelight.io.graph_tables import GraphTables
-from nodelight.io.joining import read_tables
-from nodelight.io.matrices import read_matrix
-from nodelight.io.nodes import read_splits
+from nodelight.io.inference.edges import read_edges
+from nodelight.io.inference.joining import read_tables
+from nodelight.io.inference.nodes import read_splits
 from nodelight.io.options import FileOptions
 from nodelight.io.paths import existing, folder_files, format_of, reading, stem
 from nodelight.io.reader import Reader
-from nodelight.io.tables import Table
+from nodelight.io.tables.table import Table
 
 
 def read_files(options: FileOptions, remembered: dict[str, str]) -> GraphTables:

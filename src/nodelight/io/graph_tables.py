@@ -10,11 +10,11 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from nodelight.errors import InputError
-from nodelight.io.cells import as_arrow, joined_bytes
 from nodelight.io.directory import NodeDirectory, hash_ids
 from nodelight.io.edge_table import EdgeTable, pair_keys
-from nodelight.io.numbers import Decimal
-from nodelight.io.tables import Table
+from nodelight.io.tables.cells import as_arrow, joined_bytes
+from nodelight.io.tables.numbers import Decimal
+from nodelight.io.tables.table import Table
 from nodelight.io.target import Target
 
 PARTS = ("train", "val", "test")

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from nodelight.io.cells import Cells
 from nodelight.io.graph_tables import GraphTables, Nodes, Typed
+from nodelight.io.tables.cells import Cells
 
 
 def without_ignored(tables: GraphTables) -> GraphTables:

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-from nodelight.io.numbers import Decimal
+from nodelight.io.tables.numbers import Decimal
 
 Names = str | list[str] | None
 PATH_SETTINGS = ("edges", "nodes", "target_nodes", "features", "splits", "path", "known", "truth")

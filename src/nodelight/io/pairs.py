@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError
-from nodelight.io import roles
 from nodelight.io.directory import NodeDirectory
+from nodelight.io.inference import roles
 from nodelight.io.reader import read_table
-from nodelight.io.tables import Table, plain
+from nodelight.io.tables.table import Table, plain
 
 
 def read_pairs(source: Any, directory: NodeDirectory) -> tuple[np.ndarray, np.ndarray]:

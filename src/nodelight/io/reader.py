@@ -7,12 +7,13 @@ from typing import Any, Self
 
 import pandas as pd
 
-from nodelight.io import excel, neo4j, roles
-from nodelight.io.delimited import HeaderTest, read_delimited, read_text
+from nodelight.io.formats import excel, neo4j
+from nodelight.io.formats.delimited import HeaderTest, read_delimited, read_text
+from nodelight.io.formats.parquet import read_parquet
+from nodelight.io.inference import roles
 from nodelight.io.options import FileOptions, Names, TableOptions
-from nodelight.io.parquet import read_parquet
 from nodelight.io.paths import existing, reading
-from nodelight.io.tables import Table, blank_marks, from_frame, plain
+from nodelight.io.tables.table import Table, blank_marks, from_frame, plain
 
 PARQUET = (".parquet", ".pq")
 BINARY_TABLES = (*PARQUET, *excel.SUFFIXES)

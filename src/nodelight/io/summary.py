@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.sparse import csr_array
 
 from nodelight.errors import listing
-from nodelight.io.columns import Encoding, describe_column
 from nodelight.io.components import Components
 from nodelight.io.graph_tables import GraphTables
 from nodelight.io.homophily import class_links, homophily
+from nodelight.io.tables.columns import Encoding, describe_column
 from nodelight.io.target import Target
 
 MOST_COLUMNS_BRIEF, MOST_COLUMNS, MOST_TABLE_CLASSES = 8, 60, 20

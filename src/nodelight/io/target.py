@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError, listing
-from nodelight.io import roles
-from nodelight.io.cells import Cells
-from nodelight.io.lists import count_items, item_flags, list_separator
-from nodelight.io.numbers import Decimal, read_numbers
+from nodelight.io.inference import roles
 from nodelight.io.reader import Reader
-from nodelight.io.tables import Table, from_frame, plain
+from nodelight.io.tables.cells import Cells
+from nodelight.io.tables.lists import count_items, item_flags, list_separator
+from nodelight.io.tables.numbers import Decimal, read_numbers
+from nodelight.io.tables.table import Table, from_frame, plain
 
 MOST_NUMBERED_CLASSES, MAX_LABELS = 20, 5_000
 

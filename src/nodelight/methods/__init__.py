@@ -2,9 +2,9 @@
 
 from nodelight.graph.sizes import Sizes
 from nodelight.methods.auto_classify.method import AutoClassify
-from nodelight.methods.auto_cluster.method import AutoCluster
-from nodelight.methods.auto_link.method import AutoLink
-from nodelight.methods.auto_regress.method import AutoRegress
+from nodelight.methods.auto_cluster import AutoCluster
+from nodelight.methods.auto_link import AutoLink
+from nodelight.methods.auto_regress import AutoRegress
 from nodelight.methods.base import Method
 from nodelight.methods.classification import Classification
 from nodelight.methods.clustering import Clustering

@@ -12,6 +12,7 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
 
+from nodelight.compat import FORMAT_VERSION, upgrade_checkpoint
 from nodelight.data import GraphData
 from nodelight.data.batches import Batch, LoaderPlan
 from nodelight.data.memory import as_datamodule
@@ -25,7 +26,6 @@ from nodelight.linalg.ranks import ALONE, current, together
 from nodelight.methods.checks import check_precision, check_same_graph
 from nodelight.methods.hooks import Inputs, MethodHooks, State
 from nodelight.methods.memory import check_memory
-from nodelight.migrations import FORMAT_VERSION, upgrade_checkpoint
 from nodelight.store.entry import Entry
 from nodelight.tasks.prediction import Prediction
 from nodelight.training.checkpoints import check_intact

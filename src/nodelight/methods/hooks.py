@@ -22,6 +22,7 @@ from nodelight.store.keys import is_ours
 from nodelight.tasks.base import Task
 from nodelight.tasks.embedding import EmbeddingTask
 from nodelight.tasks.prediction import Prediction
+from nodelight.training.progress import PhaseBar
 
 Inputs = TypeVar("Inputs", default=Graph)
 """What ``prepare`` makes of a graph."""
@@ -181,6 +182,12 @@ class MethodHooks(Configurable, LightningModule, Generic[Inputs, State], ABC):
         if text not in self.notes:
             self.notes.append(text)
             say(text)
+
+    def show_stage(self, name: str) -> None:
+        """Name the part of a long step that is starting, on the progress bar."""
+        bar = self._trainer and self._trainer.progress_bar_callback
+        if isinstance(bar, PhaseBar):
+            bar.show(self.trainer, name)
 
     def log_validation(self, scores: dict[str, float]) -> None:
         """Record this epoch's ``val/`` scores, for the history and for callbacks that monitor them."""

@@ -7,10 +7,10 @@ from typing import Any, TypeVar, get_type_hints
 import torch
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from nodelight.compat import upgrade_checkpoint
 from nodelight.data.schema import Schema
 from nodelight.errors import InputError
 from nodelight.methods.base import AnyMethod, Method
-from nodelight.migrations import upgrade_checkpoint
 from nodelight.runs.folder import CHECKPOINT
 from nodelight.settings import Configurable
 from nodelight.training.checkpoints import check_intact

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import torch
 
+from nodelight.estimators.links.ranker import LinkRanker
 from nodelight.graph.attributed import Graph
 from nodelight.io.edge_table import pair_keys
-from nodelight.methods.auto_link.method import AutoLink
-from nodelight.methods.auto_link.ranker import LinkRanker
+from nodelight.methods.auto_link import AutoLink
 from nodelight.runs.saved import Outputs
 from nodelight.tasks.link_reasons import Reasons
 from nodelight.tasks.links import link_table

@@ -13,6 +13,7 @@ import pandas as pd
 import scipy.sparse
 import torch
 
+from nodelight.compat import FORMAT_VERSION, check_format
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
 from nodelight.io.directory import NodeDirectory
@@ -20,7 +21,6 @@ from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import GraphTables
 from nodelight.linalg.csr import Csr
 from nodelight.linalg.tensors import blocks
-from nodelight.migrations import FORMAT_VERSION, check_format
 from nodelight.runs.features import RunFeatures
 from nodelight.runs.folder import SUMMARY, RunFolder
 from nodelight.tasks.tensors import as_graph

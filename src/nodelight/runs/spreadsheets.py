@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.api.types import is_numeric_dtype
 
-from nodelight.io.cells import as_arrow, joined_bytes
-from nodelight.io.tables import as_text
+from nodelight.io.tables.cells import as_arrow, joined_bytes
+from nodelight.io.tables.table import as_text
 
 FORMULA_STARTS = tuple("-+=@＝＋－＠")
 HARMLESS = r"\s*(?:[-+](?:[0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]+)?)?|@[a-z_][A-Za-z0-9_]*|@[A-Z][a-z][A-Za-z0-9_]*)\s*"

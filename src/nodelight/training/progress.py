@@ -25,9 +25,16 @@ class PhaseBar(ProgressBar):
         self.enabled = False
 
     def on_train_batch_end(self, trainer: Trainer, method: Trainable, *_: Any) -> None:
+        self._open(trainer, method.phase).set_description_str(method.phase, refresh=False)
+
+    def show(self, trainer: Trainer, stage: str) -> None:
+        """Show the name of a stage within a step. Only a terminal is redrawn for it."""
+        self._open(trainer, stage).set_description_str(stage, refresh=sys.stdout.isatty())
+
+    def _open(self, trainer: Trainer, description: str) -> tqdm:
         if self.bar is None:
             self.bar = tqdm(
-                desc=method.phase,
+                desc=description,
                 total=trainer.max_epochs if (trainer.max_epochs or 0) > 0 else None,
                 initial=trainer.current_epoch,
                 unit="epoch",
@@ -36,7 +43,7 @@ class PhaseBar(ProgressBar):
                 mininterval=0.1 if sys.stdout.isatty() else 30,
                 maxinterval=60,
             )
-        self.bar.set_description_str(method.phase, refresh=False)
+        return self.bar
 
     def on_train_epoch_end(self, trainer: Trainer, method: Trainable) -> None:
         if self.bar is not None:

@@ -7,8 +7,8 @@ import torch
 from torch_geometric.data import Data
 
 import nodelight as nl
+from nodelight.estimators import deadline
 from nodelight.methods.auto_classify import selection
-from nodelight.methods.ensemble import deadline
 from tests.helpers import close, fit
 from tests.methods.ensemble_tables import random_tables
 

@@ -5,6 +5,7 @@ import math
 import torch
 from hypothesis import given
 
+from nodelight.estimators.ensemble.features import relevance
 from nodelight.graph.sampling import surroundings
 from nodelight.graph.smoothing import smoother, with_self_loops
 from nodelight.methods.auto_classify.bins import Bins
@@ -12,7 +13,6 @@ from nodelight.methods.auto_classify.blending import fit_blend
 from nodelight.methods.auto_classify.experts import APPNPExpert
 from nodelight.methods.auto_classify.selection import is_trailing
 from nodelight.methods.auto_classify.statistics import node_statistics
-from nodelight.methods.ensemble.features import relevance
 from tests.helpers import adjacency, close, random_graph, random_sparse, seeds
 
 

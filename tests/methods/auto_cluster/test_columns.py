@@ -7,7 +7,7 @@ import torch
 
 import nodelight as nl
 from benchmarks.planted import blocks, cliques
-from nodelight.methods.auto_cluster.blockmodel import BlockModel
+from nodelight.estimators.communities.blockmodel import BlockModel
 from tests.helpers import SHARED, adjacency, fit, planted
 from tests.methods.auto_cluster.graphs import ami, cluster
 

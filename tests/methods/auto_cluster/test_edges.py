@@ -10,9 +10,9 @@ from torch_geometric.data import Data
 
 import nodelight as nl
 from benchmarks.planted import blocks, cliques, lfr
+from nodelight.estimators.communities.backbone import as_network
+from nodelight.estimators.communities.edges import EdgeSearch
 from nodelight.graph import host_network
-from nodelight.methods.auto_cluster.backbone import as_network
-from nodelight.methods.auto_cluster.edges import EdgeSearch
 from tests.helpers import fit
 from tests.methods.auto_cluster.graphs import ami, cluster, tables
 

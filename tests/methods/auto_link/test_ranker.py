@@ -7,13 +7,13 @@ import torch
 from hypothesis import given
 
 import nodelight as nl
+from nodelight.estimators.links import features
+from nodelight.estimators.links.features import PairFeatures
+from nodelight.estimators.links.folds import folds, has_a_future
+from nodelight.estimators.links.noise import NoisePairs
+from nodelight.estimators.links.ranker import LinkRanker
 from nodelight.graph.link_indices import classic_indices
 from nodelight.graph.network import Network
-from nodelight.methods.auto_link import features
-from nodelight.methods.auto_link.features import PairFeatures
-from nodelight.methods.auto_link.folds import folds, has_a_future
-from nodelight.methods.auto_link.noise import NoisePairs
-from nodelight.methods.auto_link.ranker import LinkRanker
 from tests.helpers import random_graph, seeds
 
 

@@ -7,8 +7,8 @@ import torch
 from sklearn import metrics as sk
 
 import nodelight as nl
-from nodelight.methods.auto_regress.intervals import conformal_factor
-from nodelight.methods.auto_regress.transform import Transform
+from nodelight.estimators.ensemble.intervals import conformal_factor
+from nodelight.estimators.ensemble.transform import Transform
 from tests.helpers import close, fit, metrics, predictions
 from tests.methods.ensemble_tables import random_tables
 

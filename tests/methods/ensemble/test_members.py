@@ -4,14 +4,14 @@ import pytest
 import torch
 from hypothesis import given
 
+from nodelight.estimators.deadline import Deadline
+from nodelight.estimators.ensemble import folds as folds_module
+from nodelight.estimators.ensemble import linear, propagation
+from nodelight.estimators.ensemble.blending import blended, fit_blend
+from nodelight.estimators.ensemble.features import Edges, fit_scaling, linear_features, scaled_numbers, tree_features
+from nodelight.estimators.ensemble.folds import Folds
+from nodelight.estimators.ensemble.objectives import Number, OneClass
 from nodelight.graph.smoothing import smoother
-from nodelight.methods.ensemble import folds as folds_module
-from nodelight.methods.ensemble import linear, propagation
-from nodelight.methods.ensemble.blending import blended, fit_blend
-from nodelight.methods.ensemble.deadline import Deadline
-from nodelight.methods.ensemble.features import Edges, fit_scaling, linear_features, scaled_numbers, tree_features
-from nodelight.methods.ensemble.folds import Folds
-from nodelight.methods.ensemble.objectives import Number, OneClass
 from tests.helpers import adjacency, close, random_graph, random_sparse, seeds
 
 

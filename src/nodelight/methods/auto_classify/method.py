@@ -7,6 +7,11 @@ from lightning.pytorch import Callback
 from torch import Tensor, nn
 
 from nodelight.data.batches import Batch
+from nodelight.estimators.deadline import Deadline
+from nodelight.estimators.ensemble.fitting import Ensemble, describe, ensemble_bytes, fit_ensemble
+from nodelight.estimators.ensemble.folds import Folds
+from nodelight.estimators.ensemble.model import Views, predict
+from nodelight.estimators.ensemble.objectives import Objective, OneClass, SeveralLabels
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sampling import subgraph, surroundings
 from nodelight.graph.sizes import Sizes
@@ -24,11 +29,6 @@ from nodelight.methods.auto_classify.views import (
     make_views,
 )
 from nodelight.methods.classification import Classification, as_flags, cross_entropy
-from nodelight.methods.ensemble.deadline import Deadline
-from nodelight.methods.ensemble.fitting import Ensemble, describe, ensemble_bytes, fit_ensemble
-from nodelight.methods.ensemble.folds import Folds
-from nodelight.methods.ensemble.model import Views, predict
-from nodelight.methods.ensemble.objectives import Objective, OneClass, SeveralLabels
 from nodelight.methods.hooks import Losses
 from nodelight.settings import Count, Positive, Weight
 from nodelight.tasks.class_metrics import decide

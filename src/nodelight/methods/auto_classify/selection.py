@@ -1,8 +1,8 @@
 """Which networks are worth training beside the ensemble, and when one has fallen too far behind it."""
 
+from nodelight.estimators.ensemble.fitting import Ensemble
+from nodelight.estimators.ensemble.folds import Folds
 from nodelight.graph.attributed import Graph
-from nodelight.methods.ensemble.fitting import Ensemble
-from nodelight.methods.ensemble.folds import Folds
 
 MOST_WORK, EDGES_PER_NODE = 30_000, 10
 """No network is tried on a graph of more nodes, where so many edges cost as much as a node."""

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypedDict
 import torch
 from torch import Tensor
 
+from nodelight.estimators.ensemble.features import relevance
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import dense, row_norms, scale_columns, unit_rows
 from nodelight.graph.sizes import Sizes
@@ -15,7 +16,6 @@ from nodelight.methods.auto_classify.bins import Bins
 from nodelight.methods.auto_classify.experts import WIDE
 from nodelight.methods.auto_classify.statistics import NUM_STATISTICS, node_statistics
 from nodelight.methods.classification import as_flags
-from nodelight.methods.ensemble.features import relevance
 
 NARROW, BINS = 32, 8
 """Up to that many attributes are also binned."""

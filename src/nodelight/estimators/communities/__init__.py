@@ -1,0 +1,1 @@
+"""AutoCluster's search for communities."""

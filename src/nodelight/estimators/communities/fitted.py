@@ -1,0 +1,172 @@
+"""What a fitted AutoCluster keeps, and how that answers for a graph that has grown."""
+
+from typing import Any, TypedDict
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nodelight.errors import InputError
+from nodelight.estimators.communities.attributes import WIDTH, Smoothing, embed
+from nodelight.estimators.communities.backbone import as_network
+from nodelight.estimators.communities.columns import Projection, project
+from nodelight.estimators.communities.partitions import count, heaviest
+from nodelight.estimators.communities.placing import look_up, place
+from nodelight.estimators.communities.planted import Profiles, Tally
+from nodelight.graph.attributed import Graph
+from nodelight.graph.features import unit_rows
+from nodelight.graph.host_network import Array, Network
+from nodelight.graph.leiden import compact
+from nodelight.linalg.csr import Csr
+from nodelight.linalg.kmeans import nearest_center
+from nodelight.linalg.passes import by_rows
+from nodelight.linalg.randomness import gaussian
+from nodelight.tasks.cluster_changes import Before
+
+CODES = 4096
+
+
+class Answer(TypedDict):
+    """The fields of a prediction, with a row for each node."""
+
+    clusters: Tensor
+    confidence: Tensor
+    embedding: Tensor
+    pretrain_clusters: Tensor | None
+    levels: list[Tensor]
+    columns: dict[str, Tensor]
+    details: dict[str, Any]
+    before: Before | None
+
+
+class AttributeModel(TypedDict):
+    """How attributes place a node.
+
+    ``projections`` make them points, and ``points @ axes @ centers.T + bias`` are each cluster's log-odds. If the
+    attributes led, ``smoothing`` embeds the points, and ``means`` are the clusters' means there.
+    """
+
+    projections: list[Projection]
+    axes: Tensor
+    centers: Tensor
+    bias: Tensor
+    smoothing: Smoothing | None
+    means: Tensor | None
+    prior_log_odds: float
+    """The evidence that a node needs to leave the cluster whose mean is nearest."""
+
+
+class AutoClusterState(TypedDict, total=False):
+    """The answer for the training graph, and what it takes to extend that to other nodes."""
+
+    answer: Answer
+    node_keys: Tensor
+    """Those of the training graph. A run of format 1 has none."""
+    modularity: float
+    attributes: AttributeModel
+
+
+def edge_embedding(adj: Csr, keys: Tensor, clusters: Tensor, points: Tensor | None, seed: int) -> Tensor:
+    """Return unit rows that lie close for nodes that share a cluster, neighbours or attributes.
+
+    Each node and each cluster has a random code, which its key or its number picks. The codes are summed over two hops.
+    """
+    codes = gaussian(2 * CODES, WIDTH, seed, adj.device) / (2 * WIDTH) ** 0.5
+
+    def code(numbers: Tensor) -> Tensor:
+        second = CODES + (numbers // CODES + 31 * (numbers % CODES)) % CODES
+        return codes.index_select(0, numbers % CODES).add_(codes.index_select(0, second))
+
+    def start(rows: slice) -> Tensor:
+        x = code(keys[rows]).add_(code(clusters[rows] + 1), alpha=0.5)
+        if points is not None:
+            x += unit_rows(points[rows] @ gaussian(points.shape[1], WIDTH, seed + 1, adj.device)) / 2
+        return x
+
+    walk, parts = adj.row_normalized(), adj.row_blocks(WIDTH)
+    x = by_rows(start, parts)
+    near = walk @ x
+    return by_rows(lambda rows: unit_rows((walk[rows] @ near).add_(near[rows]).add_(x[rows], alpha=0.25)), parts)
+
+
+def extend(state: AutoClusterState, graph: Graph, seed: int) -> Answer:
+    """Answer for another graph, whose weights are damped. Nodes that the model knows by id keep their clusters."""
+    assert graph.node_keys is not None
+    old, model, network = state["answer"], state.get("attributes"), as_network(graph.adj)
+    points, profiles, guess, z = np.zeros((len(network), 0), np.float32), Profiles.blank(), None, None
+    if model is not None:
+        wide = project(graph.features, model["projections"])
+        points = host(wide @ model["axes"])
+        profiles = Profiles(host(model["centers"]), host(model["bias"]), np.zeros(0))
+        if model["smoothing"] is not None and model["means"] is not None:
+            z = embed(wide, graph.adj, model["smoothing"])
+            has_evidence = wide.any(1) | ((graph.adj.counts > 0) & (model["smoothing"]["hops"] > 0))
+            guess = host(torch.where(has_evidence, nearest_center(z, model["means"])[0], -1))
+    rows = look_up(host(graph.node_keys), host(state["node_keys"]) if "node_keys" in state else np.zeros(0))
+    known = np.where(rows >= 0, host(old["clusters"])[rows], -1).astype(np.int32)
+    if not _are_the_same_nodes(network, known, state.get("modularity", 0.0), guess):
+        known[:] = -1
+    if model is None and (known < 0).all():
+        raise InputError(
+            "AutoCluster learned this graph's edges alone, and knows none of the nodes of the new one. Fit it on the "
+            "new graph, with --model.previous to keep the clusters' numbers if the two share ids."
+        )
+    profiles = profiles.padded(int(old["clusters"].max()) + 1)  # A cluster whose members have left keeps its number.
+    prior = model["prior_log_odds"] if model else 0.0
+    clusters, posterior = place(network, known, points, profiles, np.random.default_rng(seed), guess, prior)
+
+    def merged(before: Tensor, new: Array) -> Tensor:
+        return torch.from_numpy(np.where(known >= 0, host(before)[rows], new)).to(before)
+
+    answer = merged(old["clusters"], clusters)
+    levels = _extend_levels(network, [*map(host, old["levels"])], host(old["clusters"]), rows, known >= 0, clusters)
+    counts = f"{(known >= 0).sum():,} known nodes keep their clusters. {(known < 0).sum():,} others were placed"
+    heard = model is not None and old["details"]["chosen"] != "edges alone"
+    return Answer(
+        clusters=answer,
+        confidence=merged(
+            old["confidence"],
+            posterior if old["details"]["has_structure"] else np.minimum(posterior, float(old["confidence"].mean())),
+        ),
+        embedding=edge_embedding(graph.adj, graph.node_keys, answer, wide if heard else None, seed) if z is None else z,
+        pretrain_clusters=None,
+        levels=[torch.from_numpy(level).to(answer) for level in levels],
+        columns={"stability": merged(old["columns"]["stability"], np.where(clusters < 0, 0, np.nan))},
+        details={
+            key: old["details"][key]
+            for key in ("chosen", "has_structure", "level", "resolution")
+            if key in old["details"]
+        }
+        | {"explanation": [f"{counts} by their edges{' and attributes' * (model is not None)}."]},
+        before=None,
+    )
+
+
+def host(values: Tensor) -> Array:
+    """Return a tensor's numbers as a NumPy array."""
+    return values.cpu().numpy()
+
+
+def _are_the_same_nodes(network: Network, known: Array, modularity: float, guess: Array | None) -> bool:
+    """Another graph may well use the same ids, such as 0, 1, 2. Then its edges and attributes belie their clusters."""
+    is_known = known >= 0
+    if guess is not None and is_known.sum() >= 10 and np.mean((guess == known)[is_known]) > 0.6:
+        return True
+    among = network.among(is_known)
+    if len(among.col) < 40 or modularity < 0.1:
+        return guess is None or is_known.sum() < 10
+    tally = Tally.of(among, compact(known[is_known]))
+    return tally.inside.sum() > 0.9 * tally.total or tally.modularity > modularity / 3
+
+
+def _extend_levels(
+    network: Network, levels: list[Array], old: Array, rows: Array, is_known: Array, clusters: Array
+) -> list[Array]:
+    """A new node takes every level from one old member of its cluster: a neighbour if it has one there."""
+    members = heaviest(old[old >= 0], np.flatnonzero(old >= 0), max(count(old), count(clusters)))
+    links = network.inside(clusters.astype(np.int32)).to_scipy().tocoo()
+    usable = ~is_known[links.row] & is_known[links.col]
+    like = heaviest(links.row[usable], rows[links.col[usable]], len(clusters), links.data[usable])
+    like = np.where(is_known, rows, np.where(like >= 0, like, members[clusters]))
+    own = clusters - count(old)
+    return [np.where(clusters < 0, -1, np.where(own >= 0, count(level) + own, level[like])) for level in levels]

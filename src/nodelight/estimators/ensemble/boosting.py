@@ -1,0 +1,161 @@
+"""The tree member: boosted trees on a node's columns, its neighbours', and what the linear members make of them.
+
+Trees for each of C classes would cost C times as much. Instead one model scores pairs of a node and a class, and only
+the classes that the linear members find likeliest are paired with a node.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from torch import Tensor
+
+from nodelight.estimators.deadline import Deadline
+from nodelight.estimators.ensemble.folds import Folds
+from nodelight.estimators.ensemble.objectives import Number, Objective, OneClass
+from nodelight.estimators.trees import BoostedTrees
+from nodelight.linalg.passes import by_rows, dealt
+from nodelight.linalg.randomness import sample_rows
+from nodelight.linalg.ranks import current
+from nodelight.linalg.tensors import blocks
+
+CANDIDATES, MOST_CLASS_FLAGS = 5, 20
+MOST_PAIRS, MOST_NODES = 60_000, 150_000
+"""A fold's trees learn from a sample of this many pairs, or of this many nodes where each has one pair."""
+FEWEST_LABELS, FEWEST_TO_DROP = 60, 500
+"""Trees need the first many answers. A fold of the second many is enough to show that they trail."""
+TRAILING = 1.02
+MOST_TREES, MANY_ROWS = 400, 20_000
+SETTINGS = {"l2_regularization": 3.0, "max_features": 0.5, "early_stopping": True, "n_iter_no_change": 8, "tol": 1e-4}
+Estimator: TypeAlias = HistGradientBoostingClassifier | HistGradientBoostingRegressor
+Examples = tuple[np.ndarray, np.ndarray]
+Forest = list[dict[str, Tensor]]
+"""The state of one ``BoostedTrees`` for each fold."""
+
+
+@dataclass(eq=False)
+class Pairs:
+    """The rows that the trees read.
+
+    Args:
+        table: What is known of each node, ``[N, F]``.
+        linear: The blend of the linear members, ``[N, C]``.
+        members: The scores of each of them.
+    """
+
+    objective: Objective
+    table: Tensor
+    linear: Tensor
+    members: list[Tensor]
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether there are just two classes, so that one pair a node says all."""
+        return isinstance(self.objective, OneClass) and self.linear.shape[1] == 2
+
+    @property
+    def per_node(self) -> int:
+        most = CANDIDATES if isinstance(self.objective, OneClass) else 4 * CANDIDATES
+        return 1 if self.is_binary else min(most, self.linear.shape[1])
+
+    def rows(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the features of these nodes' pairs, ``[n * P, F']``, and the class of each pair, ``[n, P]``."""
+        odds = self._odds(nodes)
+        classes = nodes.new_ones(len(nodes), 1) if self.is_binary else odds.topk(self.per_node).indices
+        columns = [scores.gather(1, classes)[..., None] for scores in (odds, *(own[nodes] for own in self.members))]
+        if self.per_node > 1:
+            few = odds.shape[1] <= MOST_CLASS_FLAGS
+            columns.append(F.one_hot(classes, odds.shape[1]).float() if few else classes[..., None].float())
+        columns.append(self.table[nodes, None].expand(-1, self.per_node, -1))
+        return torch.cat(columns, dim=2).flatten(0, 1), classes
+
+    def scores(self, forest: Forest, nodes: Tensor) -> Tensor:
+        """Return the mean of the models' scores for these nodes, ``[n, C]``. Unpaired classes keep the linear ones."""
+        models = [BoostedTrees(**state) for state in forest]
+        parts = blocks(len(nodes), self.per_node * self.table.shape[1] + self.linear.shape[1])
+        return by_rows(lambda part: self._scores(models, nodes[part]), parts)
+
+    def _scores(self, models: list[BoostedTrees], nodes: Tensor) -> Tensor:
+        rows, classes = self.rows(nodes)
+        raw = torch.stack([model(rows) for model in models]).mean(0).view_as(classes)
+        if self.is_binary:
+            return torch.cat([-raw, raw], dim=1) / 2
+        scores = self._odds(nodes).scatter(1, classes, raw)
+        return F.logsigmoid(scores) if isinstance(self.objective, OneClass) else scores
+
+    def _odds(self, nodes: Tensor) -> Tensor:
+        scores = self.linear[nodes]
+        return torch.logit(scores.softmax(1), eps=1e-6) if isinstance(self.objective, OneClass) else scores
+
+
+def fit_trees(pairs: Pairs, folds: Folds, seed: int, may_drop: bool = True) -> tuple[Tensor, Forest] | None:
+    """Return out-of-fold scores, ``[N, C]``, and the models, whose mean answers for the unknown nodes.
+
+    Returns None if there are too few answers for trees, or if ``may_drop`` and they do worse on the first fold than
+    the linear blend does.
+    """
+    if len(folds.held_out) < FEWEST_LABELS:
+        return None
+    scores, forest, at_once = torch.zeros_like(pairs.linear), [], current().size
+    for first in range(0, folds.count, at_once):
+        turn = range(first, min(first + at_once, folds.count))
+        share = 0.5 / math.ceil((folds.count - first) / at_once)
+        for fitted in dealt([partial(_fit_fold, pairs, folds, fold, share, seed, may_drop) for fold in turn]):
+            if fitted is None:
+                return None
+            trees, nodes, answers = fitted
+            scores[nodes] = answers
+            forest.append(trees)
+    others = (folds.answered_by == folds.count).nonzero()[:, 0]
+    scores[others] = pairs.scores(forest, others)
+    return scores, forest
+
+
+def _fit_fold(
+    pairs: Pairs, folds: Folds, fold: int, time_share: float, seed: int, may_drop: bool
+) -> tuple[dict[str, Tensor], Tensor, Tensor] | None:
+    """Return the trees that hide a fold, its nodes and their scores, or None if trees are of no use."""
+    folds.deadline.check()
+    shown, hidden = ((folds.fold != fold).nonzero()[:, 0], (folds.fold == fold).nonzero()[:, 0])
+    most = MOST_NODES if pairs.per_node == 1 else MOST_PAIRS // pairs.per_node
+    x, y = _examples(pairs, folds, shown, most, seed + fold)
+    if y.min() == y.max():
+        return None
+    kind = HistGradientBoostingRegressor if isinstance(folds.objective, Number) else HistGradientBoostingClassifier
+    model = kind(
+        **SETTINGS,
+        learning_rate=0.1 if pairs.per_node == 1 else 0.2,  # Among several classes, they start from a good guess.
+        max_leaf_nodes=31 if pairs.per_node == 1 and len(y) > MANY_ROWS else 12,
+        random_state=(seed + fold) % 2**32,
+    )
+    deadline = folds.deadline.part(time_share)
+    _boost(model, (x, y), _examples(pairs, folds, hidden, most // 4, seed), deadline)
+    trees, nodes = BoostedTrees.from_sklearn(model).state(), folds.nodes[hidden]
+    scores = pairs.scores([trees], nodes)
+    if may_drop and fold == 0 and len(nodes) >= FEWEST_TO_DROP:
+        own, linear = (folds.objective.losses(s, folds.targets[hidden]).mean() for s in (scores, pairs.linear[nodes]))
+        if own > TRAILING * linear:
+            return None
+    return trees, nodes, scores
+
+
+def _boost(model: Estimator, examples: Examples, held_out: Examples, deadline: Deadline) -> None:
+    """Add trees until they stop helping. Under a time limit they come in growing rounds, so that it can be checked."""
+    for count in (MOST_TREES,) if deadline.end is None else (10, 25, 50, 100, 200, MOST_TREES):
+        model.set_params(max_iter=count, warm_start=True).fit(*examples, X_val=held_out[0], y_val=held_out[1])
+        if model.n_iter_ < count or deadline.has_passed:
+            return
+
+
+def _examples(pairs: Pairs, folds: Folds, places: Tensor, most: int, seed: int) -> Examples:
+    """Return the pairs of up to ``most`` of the known nodes at these places, and the answer to each pair."""
+    places = places[sample_rows(len(places), most, seed, places.device)]
+    rows, classes = pairs.rows(folds.nodes[places])
+    return rows.cpu().numpy(), folds.targets[places].gather(1, classes).flatten().cpu().numpy()

@@ -1,0 +1,1 @@
+"""File formats: each module turns one kind of file into tables, edge rows or a whole graph."""

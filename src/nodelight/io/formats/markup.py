@@ -1,0 +1,114 @@
+"""networkx graphs, and the formats that networkx parses: GML, GraphML and GEXF."""
+
+import io
+import warnings
+from pathlib import Path
+from xml.etree import ElementTree
+
+import networkx
+import numpy as np
+import pandas as pd
+
+from nodelight.io import limits
+from nodelight.io.formats.records import from_records
+from nodelight.io.graph_tables import GraphTables
+from nodelight.io.paths import stem
+from nodelight.io.reader import Reader
+
+LAYOUT = ("graphics", "x", "y", "z", "r", "g", "b", "size", "color")
+GRAPHML, GEXF = "http://graphml.graphdrawing.org/xmlns", "http://www.gexf.net/1.2draft"
+
+
+def from_networkx(graph: networkx.Graph, name: str, reader: Reader) -> GraphTables:
+    """Read a networkx graph. Nodes that are whole numbers keep their type."""
+    tables = from_records(reader, name, list(graph.nodes(data=True)), list(graph.edges(data=True)), graph.is_directed())
+    if len(tables.nodes.ids) == len(graph) and all(isinstance(node, int | np.integer) for node in graph):
+        tables.nodes.ids = pd.Index(list(graph))
+    return tables
+
+
+def read_gml(path: Path, reader: Reader) -> GraphTables:
+    """Read GML. A node's ``label`` is its id, or its name if two nodes share one; its ``value`` is its class."""
+    text = limits.read_markup(path).decode(reader.codec)
+    limits.check_brackets(path.name, text.encode(), "gml")
+    # Published files often repeat an edge, which networkx accepts in a multigraph alone.
+    graph = networkx.parse_gml(text if "multigraph" in text else text.replace("[", "[ multigraph 1", 1), label=None)
+    names = networkx.get_node_attributes(graph, "label")
+    are_ids = len(set(map(str, names.values()))) == len(graph)
+    _move_labels(graph, to_name=not are_ids and not reader.legacy)
+    if are_ids:
+        graph = networkx.relabel_nodes(graph, {node: str(name) for node, name in names.items()})
+    for *_, attributes in graph.edges(data=True):
+        if "value" in attributes and "weight" not in attributes and reader.weight_column != "value":
+            attributes["weight"] = attributes.pop("value")
+    if reader.label is None and networkx.get_node_attributes(graph, "value"):
+        reader.label = "value"
+    return from_networkx(graph, stem(path), reader)
+
+
+def read_graphml(path: Path, reader: Reader) -> GraphTables:
+    """Read GraphML, also as Gephi and Neo4j write it."""
+    root = _parse_xml(path, "graphml", GRAPHML)
+    declared = {key.get("id") for key in root.iter(f"{{{GRAPHML}}}key")}
+    for data in list(root.iter(f"{{{GRAPHML}}}data")):
+        if not len(data):
+            data.text = (data.text or "").strip() or None
+        if (key := data.get("key", "")) not in declared:  # Neo4j uses keys that it never declares.
+            declared.add(key)
+            ElementTree.SubElement(root, f"{{{GRAPHML}}}key", {"id": key, "attr.name": key, "attr.type": "string"})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "No key type")
+        graph = networkx.read_graphml(io.BytesIO(ElementTree.tostring(root)))
+    if len(graph) and all({"x", "y"} <= set(attributes) for _, attributes in graph.nodes(data=True)):
+        reader.notes.append(f"{path.name}: positions, sizes and colours are a drawing's, and are not features.")
+        for _, attributes in graph.nodes(data=True):
+            for key in LAYOUT:
+                attributes.pop(key, None)
+        labels = set(networkx.get_node_attributes(graph, "label").values())
+        if len(labels) == len(graph) and not reader.legacy and reader.label != "label":
+            _move_labels(graph, to_name=True)
+    return _from_file(graph, path, reader)
+
+
+def read_gexf(path: Path, reader: Reader) -> GraphTables:
+    """Read GEXF, of any version. A node's ``label`` is its name."""
+    root = _parse_xml(path, "gexf", GEXF)
+    root.set("version", "1.2")
+    for node in root.iter(f"{{{GEXF}}}node"):
+        node.set("label", node.get("label") or node.get("id", ""))
+    # networkx would let a node's name overwrite a column that is also called label.
+    for attribute in root.iter(f"{{{GEXF}}}attribute"):
+        if attribute.get("title") == "label":
+            attribute.set("title", "Label")
+    graph = networkx.read_gexf(io.BytesIO(ElementTree.tostring(root)))
+    _move_labels(graph, to_name=True)
+    return _from_file(graph, path, reader)
+
+
+def _from_file(graph: networkx.Graph, path: Path, reader: Reader) -> GraphTables:
+    for *_, attributes in graph.edges(data=True):
+        attributes.pop("id", None)
+    return from_networkx(graph, stem(path), reader)
+
+
+def _parse_xml(path: Path, tag: str, namespace: str) -> ElementTree.Element:
+    """The file's tree, moved into the namespace that networkx expects. Writers differ in theirs, or give none."""
+    content = limits.read_markup(path)
+    limits.check_xml(path.name, content)
+    root = ElementTree.fromstring(content)
+    own, _, name = root.tag.rpartition("}")
+    if name != tag:
+        raise ValueError(f"it starts with <{name}>, not with <{tag}>")
+    for element in root.iter():
+        if element.tag.rpartition("}")[0] == own:
+            element.tag = f"{{{namespace}}}{element.tag.rpartition('}')[2]}"
+    return root
+
+
+def _move_labels(graph: networkx.Graph, to_name: bool) -> None:
+    """Remove each node's ``label``. It becomes the ``name``, if that is asked for and says more than the ids do."""
+    labels = {node: attributes.pop("label", None) for node, attributes in graph.nodes(data=True)}
+    labels = {node: label for node, label in labels.items() if label is not None}
+    if to_name and any(str(node) != str(label) for node, label in labels.items()):
+        for node, label in labels.items():
+            graph.nodes[node].setdefault("name", label)

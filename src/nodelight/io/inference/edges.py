@@ -1,0 +1,227 @@
+"""An edge table: which columns are its ends, its weight and its time."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nodelight.errors import InputError, listing
+from nodelight.io.edge_rows import EdgeRows, table_ends, united
+from nodelight.io.formats import neo4j
+from nodelight.io.inference import kinds, roles
+from nodelight.io.inference.headers import edges_have_header, is_triples
+from nodelight.io.reader import Reader
+from nodelight.io.tables.cells import Cells
+from nodelight.io.tables.ids import (
+    composed,
+    has_float_marks,
+    index_in,
+    refuse_blank,
+    saved_as_floats,
+    without_float_marks,
+)
+from nodelight.io.tables.numbers import read_numbers
+from nodelight.io.tables.table import Table, plain
+from nodelight.io.tables.times import describe_span, read_times, unix_unit
+from nodelight.io.tables.weights import read_weights
+
+MOST_COMPARED = 100_000
+KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
+
+
+def is_edge_header(reader: Reader, cells: Sequence[str]) -> bool:
+    """Return whether these cells are surely the header of an edge table."""
+    if reader.header is False:
+        return False
+    names, pairs = set(map(plain, cells)), [reader.asked("source") + reader.asked("target"), *roles.ENDS]
+    if any(pair and names >= set(map(plain, pair)) for pair in pairs):
+        return True
+    return not reader.legacy and (neo4j.is_neo4j_header(cells) or kinds.familiar_ends(cells[:50]) is not None)
+
+
+def read_edges(reader: Reader, source: Any, ids: pd.Index | None) -> EdgeRows:
+    """Read a table with a row for each edge. ``ids`` are the node table's, which help to tell a header from an edge."""
+    table = reader.table(source, lambda cells: is_edge_header(reader, cells), "edges")
+    if table.frame.shape[1] < 2:
+        raise InputError(f"{table.name} has one column, but needs two, split by commas, semicolons, tabs or blanks.")
+    if table.has_header is None:
+        present = edges_have_header(table, ids, reader.legacy) if reader.header is None else reader.header
+        table = table.with_header(present)
+    columns = _end_columns(reader, table)
+    if len(table) and plain(table.frame.iat[-1, 0]) in roles.TOTALS and "" in table.frame[columns].iloc[-1].tolist():
+        reader.notes.append(f"{table.where(len(table) - 1)}: skipped, as a total.")
+        table = table.keep(np.arange(len(table)) < len(table) - 1)
+    rows = EdgeRows(table, table_ends(table, columns))
+    if not reader.legacy:
+        rows = _tidy_ids(reader, rows, ids)
+    if not len(rows.table):
+        raise InputError(f"{table.name} has a header but no edges.")
+    for side, end in enumerate(rows.ends):
+        refuse_blank(
+            rows.table, end.column, rows.naming([""], side), "Fill it in, or skip such rows: --data.unknown_ids drop."
+        )
+    return read_other_columns(reader, rows if reader.legacy else _with_statements(rows))
+
+
+def read_other_columns(reader: Reader, rows: EdgeRows) -> EdgeRows:
+    """Return the rows with their weights, their times, and the columns that are neither."""
+    table = rows.table
+    rest = [
+        name for name in table.columns if name not in (*(end.column for end in rows.ends), *_direction_column(rows))
+    ]
+    kept = [name for name in rest if not reader.is_ignored(name) and not name.startswith("Unnamed: ")]
+    time_column, time = (None, None) if reader.legacy else _times(reader, table, kept)
+    column = _weight_column(reader, table, [name for name in rest if name != time_column])
+    weight = None if column is None else read_weights(table, column, reader.decimal)
+    if unused := [name for name in kept if name not in (column, time_column)]:
+        moments = [name for name in unused if kinds.is_moment(name) and plain(name) not in roles.TIME and time is None]
+        offers = _offer(reader, table, unused, column) + "".join(
+            f" For times, say --data.time_column {name}." for name in moments[:1]
+        )
+        reader.notes.append(f"{table.name}: not used: {listing(unused, 6)}.{offers}")
+    return replace(rows, weight=weight, time=time, columns=table.frame[unused] if unused else None)
+
+
+def _end_columns(reader: Reader, table: Table) -> list[str]:
+    ends = [reader.pick(table, "source"), reader.pick(table, "target")]
+    for pair in roles.ENDS:
+        usual = [table.find([name]) for name in pair]
+        if None not in usual:
+            ends = [chosen or default for chosen, default in zip(ends, usual)]
+    weight = reader.pick(table, "weight", roles.WEIGHT)
+    rest = [name for name in table.columns if name not in (*ends, weight) and not name.startswith("Unnamed: ")]
+    if len(rest) < ends.count(None):
+        raise InputError(f"{table.name} needs a source and a target column, but has: {listing(table.columns)}.")
+    if None not in ends:
+        return [end for end in ends if end]
+    if not reader.legacy and ends == [None, None]:
+        rest = _likely_ends(table, rest)
+    chosen = [end or rest.pop(0) for end in ends]
+    if not reader.legacy and any(plain(name) in roles.TIME for name in set(chosen) - set(ends)):
+        raise InputError(f"{table.name} needs a source and a target column, but has: {listing(table.columns)}.")
+    if len(table.columns) > (2 if table.has_header else 4) or chosen != table.columns[:2]:
+        flags = "--data.source_column, --data.target_column"
+        reader.notes.append(f'{table.name}: took "{chosen[0]}" and "{chosen[1]}" as the two ends ({flags}).')
+    return chosen
+
+
+def _likely_ends(table: Table, names: list[str]) -> list[str]:
+    spaces = neo4j.id_spaces(table)
+    if {"START_ID", "END_ID"} <= set(spaces):
+        return [spaces["START_ID"][0], spaces["END_ID"][0]]
+    if table.has_header and (pair := kinds.familiar_ends(names) or kinds.twin_ends(names)):
+        return list(pair)
+    likely = [name for name in names[:20] if plain(name) not in (*roles.TIME, *roles.NOT_ENDS)]
+    if len(likely) > 2 and is_triples(table, likely[:3]):
+        del likely[1]
+    return likely if len(likely) >= 2 else names
+
+
+def _tidy_ids(reader: Reader, rows: EdgeRows, known: pd.Index | None) -> EdgeRows:
+    """Skip the rows that name no node at one end, and read ``2.0`` as ``2``."""
+    marks = [mark for mark in roles.NULL_IDS if known is None or not (known == mark).any()]
+    marks += [""] if reader.unknown_ids == "drop" else []
+    null = rows.naming(marks, 0) | rows.naming(marks, 1)
+    if null.any():
+        first = rows.table.where(int(null.argmax()))
+        reader.notes.append(
+            f"Skipped {null.sum():,} row(s) with a blank or a database null for an end, the first at {first}."
+        )
+        rows = rows.keep(~null)
+    if known is None:  # With a node table, the join settles how each id is spelled.
+        rows = _one_spelling(reader, rows)
+    if not has_float_marks(rows.linked):
+        return rows
+    others = [rows.linked, *([] if known is None else [known])]
+    ends = (
+        end._replace(ids=without_float_marks(end.ids)) if saved_as_floats(end.ids, others) else end
+        for end in rows.apart
+    )
+    return replace(rows, ends=united(*ends))
+
+
+def _one_spelling(reader: Reader, rows: EdgeRows) -> EdgeRows:
+    """Merge ids that are one text in two Unicode forms, and point out any that differ only in case."""
+    ids = rows.linked
+    if (same := composed(ids)) is not ids and not same.is_unique:
+        source, target = (end._replace(ids=ids[index_in(same, same)]) for end in rows.together)
+        rows = replace(rows, ends=united(source, target))
+    ids = rows.linked[:MOST_COMPARED]
+    if (again := np.flatnonzero(ids.str.lower().duplicated())).size:
+        alike = " and ".join(f'"{node}"' for node in ids[ids.str.lower() == ids.str.lower()[again[0]]][:2])
+        reader.notes.append(f"{len(again):,} id(s) differ from another only in case, and stay apart, such as {alike}.")
+    return rows
+
+
+def _with_statements(rows: EdgeRows) -> EdgeRows:
+    """Take what the file says of itself: in KONECT's or SNAP's comments, Gephi's Type, or Neo4j's id spaces."""
+    comments, spaces = rows.table.comments, neo4j.id_spaces(rows.table)
+    if konect := next(filter(None, map(KONECT.match, comments)), None):
+        return replace(rows, directed=konect[1] == "asym", two_kinds=konect[1] == "bip")
+    if {"START_ID", "END_ID"} <= set(spaces):
+        start, end = spaces["START_ID"][1], spaces["END_ID"][1]
+        if start and end and start != end:
+            ends = rows.ends[0]._replace(kind=start), rows.ends[1]._replace(kind=end)
+            return replace(rows, ends=ends, two_kinds=True)
+        return replace(rows, two_kinds=False)
+    if any(re.match(r"(?i)[#%]\s*undirected\b", comment) for comment in comments):
+        return replace(rows, directed=False)
+    for column in _direction_column(rows):
+        ways = set(rows.table.text(column).str.lower().unique())
+        return replace(rows, directed=None if len(ways) > 1 else ways == {"directed"})
+    return rows
+
+
+def _direction_column(rows: EdgeRows) -> list[str]:
+    column = rows.table.find(["type"])
+    return [column] if column and rows.table.text(column).str.lower().isin(["directed", "undirected"]).all() else []
+
+
+def _times(reader: Reader, table: Table, candidates: list[str]) -> tuple[str | None, np.ndarray | None]:
+    """A column that the user names must parse. One that only has a usual name, or no name, need not."""
+    column = reader.pick(table, "time", roles.TIME)
+    if reader.time_column and column:
+        candidates = [column]
+    elif reader.is_off("time") or table.has_header:
+        candidates = [column] if column in candidates else []
+    for column in (name for name in candidates[:3] if reader.time_column or name != reader.weight_column):
+        try:
+            times = read_times(table, column, reader.decimal)
+        except InputError as error:
+            if reader.time_column or (table.has_header and (reader.since, reader.until) != (None, None)):
+                raise
+            if table.has_header:
+                reader.notes.append(f"Times are not read. {error}")
+            continue
+        is_konect = column == "column_4" and any(map(KONECT.match, table.comments))
+        if reader.time_column or table.has_header or is_konect or unix_unit(times):
+            reader.notes.append(f'"{column}" is the time, {describe_span(times)} (--data.time_column none).')
+            reader.columns["time"] = column
+            return column, times
+    return None, None
+
+
+def _weight_column(reader: Reader, table: Table, rest: list[str]) -> str | None:
+    column = reader.pick(table, "weight", roles.WEIGHT)
+    if column is not None and plain(column).endswith(roles.DISTANCES):
+        reader.notes.append(f'A larger "{column}" is read as a closer tie. If it is a distance, give its inverse.')
+    if column is not None or table.has_header or reader.is_off("weight"):
+        return column
+    for column in [name for name in rest if name != "column_2" or reader.legacy][:1]:
+        if not np.isnan(read_numbers(Cells(table, column), reader.decimal)).all():
+            reader.notes.append(f"{table.name} has no header: took {column} as the weight (--data.weight_column none).")
+            return column
+    return None
+
+
+def _offer(reader: Reader, table: Table, unused: list[str], weight: str | None) -> str:
+    """Name a column that could be the weight. A distance, a code or a signed rating could not."""
+    sample = replace(table, frame=table.frame.iloc[:: max(1, len(table) // 1000)])
+    for column in unused[:20] if weight is None and not reader.is_off("weight") else ():
+        values = pd.to_numeric(sample.text(column), errors="coerce")
+        if (values >= 0).all() and not any(word in plain(column) for word in roles.NOT_WEIGHTS):
+            return f" If more {column} is a closer tie, say --data.weight_column {column}."
+    return ""

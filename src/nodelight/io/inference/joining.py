@@ -1,0 +1,94 @@
+"""Edge rows and node tables, joined by id into one graph."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from nodelight.errors import InputError, unknown
+from nodelight.io.edge_rows import EdgeRows
+from nodelight.io.edge_table import EdgeTable
+from nodelight.io.graph_tables import GraphTables, Nodes
+from nodelight.io.inference.direction import settle_edges
+from nodelight.io.inference.edges import read_edges
+from nodelight.io.inference.kinds import side_of, two_kinds
+from nodelight.io.inference.nodes import NodeTable, find_id_column, node_table, read_nodes, settle_nodes
+from nodelight.io.inference.unknown_ids import with_unknown_ids
+from nodelight.io.reader import Reader
+from nodelight.io.tables.ids import index_in
+from nodelight.io.tables.table import Table, stack
+from nodelight.io.tables.times import in_window
+
+
+def read_tables(reader: Reader, name: str, edges: Any, nodes: Any) -> GraphTables:
+    """Read the edges, unless they are rows already, and join them to any node tables."""
+    sources = {"nodes": nodes, "target nodes": reader.target_nodes}
+    tables = [None if source is None else node_table(reader, source, role) for role, source in sources.items()]
+    columns = [pd.Index(table.text(find_id_column(reader, table))) for table in tables if table is not None]
+    if not isinstance(rows := edges, EdgeRows):
+        rows = read_edges(reader, edges, columns[0].append(columns[1:]) if columns else None)
+    rows = in_window(reader, rows)
+    headers = tuple(end.column for end in rows.ends if rows.table.has_header)
+    first, second = (None if table is None else settle_nodes(reader, table, rows.linked, headers) for table in tables)
+    _check_named_columns(reader, rows, [nodes.table for nodes in (first, second) if nodes])
+    if first is not None:
+        reader.columns["id"] = first.id_column
+    kinds = two_kinds(reader, rows, first)
+    if kinds is None:
+        return graph_tables(reader, name, rows, *_join(reader, rows, [(rows.linked, first)]))
+    return graph_tables(reader, name, rows, *_join_two_kinds(reader, rows, kinds, first, second))
+
+
+def graph_tables(reader: Reader, name: str, rows: EdgeRows, nodes: Nodes, ends: list[np.ndarray]) -> GraphTables:
+    """Return the graph, given where among the nodes each row's ends are. A row with an end of -1 is dropped."""
+    edges = EdgeTable(len(nodes.ids), ends[0], ends[1], rows.weight, rows.time, columns=rows.columns)
+    edges = edges.keep((ends[0] >= 0) & (ends[1] >= 0))
+    stated = (rows.directed, "") if nodes.types is None else (False, "all join the two kinds")
+    return GraphTables(name, nodes, settle_edges(reader, edges, nodes.ids, *stated), reader.notes, reader.columns)
+
+
+def _join(
+    reader: Reader, rows: EdgeRows, kinds: list[tuple[pd.Index, NodeTable | None]], names: tuple[str, ...] = ()
+) -> tuple[Nodes, list[np.ndarray]]:
+    """The nodes, one kind after the other, and each row's two positions among them.
+
+    Args:
+        kinds: For each kind of node, the ids that the edges name, and its table if it has one.
+        names: What the kinds are called, if there are two.
+    """
+    ids, places, parts = list[pd.Index](), [], list[Table | int]()
+    for linked, nodes in kinds:
+        own, at = (linked, np.arange(len(linked))) if nodes is None else with_unknown_ids(reader, rows, linked, nodes)
+        parts += [len(own)] if nodes is None else [nodes.table.without(nodes.id_column), len(own) - len(nodes.ids)]
+        places.append(np.where(at < 0, -1, at + sum(map(len, ids))))
+        ids.append(own)
+    everyone, listed = ids[0].append(ids[1:]), [nodes for _, nodes in kinds if nodes is not None]
+    members = read_nodes(reader, NodeTable(stack(parts), listed[0].id_column, everyone)) if listed else Nodes(everyone)
+    if not names:
+        return members, [places[0][end.codes] for end in rows.together]
+    members.types = pd.Index(names, dtype="str").repeat([len(own) for own in ids])
+    return members, [at[end.codes] for at, end in zip(places, rows.apart)]
+
+
+def _join_two_kinds(
+    reader: Reader, rows: EdgeRows, kinds: tuple[str, str], first: NodeTable | None, second: NodeTable | None
+) -> tuple[Nodes, list[np.ndarray]]:
+    side = 0 if first is None else side_of(first, rows, kinds, default=None if second is None else 0)
+    if side is None and second is None:  # One table lists both kinds, whose ids differ.
+        nodes, ends = _join(reader, rows, [(rows.linked, first)])
+        nodes.types = pd.Index(np.where(index_in(nodes.ids, rows.apart[1].ids) < 0, *kinds), dtype="str")
+    else:
+        tables = (second, first) if side else (first, second)
+        nodes, ends = _join(reader, rows, [(end.ids, table) for end, table in zip(rows.apart, tables)], kinds)
+    counts = " and ".join(f"{np.sum(nodes.types == kind):,} {kind}" for kind in kinds)
+    reader.notes.append(f"Two kinds of node: {counts} (--data.bipartite false).")
+    return nodes, ends
+
+
+def _check_named_columns(reader: Reader, rows: EdgeRows, tables: list[Table]) -> None:
+    if not tables and (reader.label or (reader.name_column and not reader.is_off("name"))):
+        raise InputError("label and name_column name columns of a node table, but none was given. Add --data.nodes.")
+    for name in reader.ignored:
+        if not any(table.find([name, str(reader.ignore)]) for table in (*tables, rows.table)):
+            table = (tables or [rows.table])[0]
+            raise unknown(f"column in {table.name} called", name, table.columns)

@@ -1,0 +1,1 @@
+"""Tables and their cells: numbers, dates, ids, lists and words, as people write them."""

@@ -1,1 +1,0 @@
-"""AutoCluster, the default method for communities."""

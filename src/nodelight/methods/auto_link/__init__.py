@@ -1,1 +1,0 @@
-"""AutoLink: boosted trees that score pairs of nodes. All of it runs on the CPU, in NumPy and SciPy."""

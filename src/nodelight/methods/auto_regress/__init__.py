@@ -1,1 +1,0 @@
-"""AutoRegress, the default method for missing numbers."""
