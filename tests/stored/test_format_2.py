@@ -32,15 +32,10 @@ def run(name):
     return shutil.copytree(STORED / "runs" / name, Path("old"))
 
 
-def expected(name):
-    return pd.read_csv(STORED / "expected" / f"{name}.csv", keep_default_na=False, na_values={"given": [""]})
-
-
-def assert_as_expected(folder, name):
-    new, old = predictions(folder), expected(name)
-    if "label" in old:
-        old["given"] = old["given"].fillna("")
-    assert_same_answers(new, old)
+def assert_as_expected(new, name):
+    """Both tables go through CSV, so that their cells have the same types."""
+    written = pd.read_csv(io.StringIO(new.to_csv(index=False)))
+    assert_same_answers(written, pd.read_csv(STORED / "expected" / f"{name}.csv"))
 
 
 def test_the_files_are_as_the_release_wrote_them():
@@ -64,19 +59,19 @@ def test_a_finished_run_opens_and_predicts_what_it_did(run):
 @pytest.mark.parametrize("name", GROWN)
 def test_it_predicts_a_grown_graph_as_it_did(run, name, cli):
     cli(f"predict --ckpt_path {run} --data.path graphs/{GROWN[name]} --out new")
-    assert_as_expected("new", f"{name}-grown")
+    assert_as_expected(predictions("new"), f"{name}-grown")
 
 
 @pytest.mark.parametrize("name", STOPPED)
 def test_a_stopped_run_predicts_and_resumes(run, name, cli):
     cli(f"predict --ckpt_path {run} --out now")
-    assert_as_expected("now", name)
+    assert_as_expected(predictions("now"), name)
     cli(f"fit --ckpt_path {run} --trainer.accelerator cpu --out resumed")
     before = pd.DataFrame(torch.load(run / "model.ckpt", weights_only=True)["state_dict"]["_extra_state"]["history"])
     after = pd.read_csv("resumed/history.csv")
     assert after["epoch"].tolist() == list(range(len(after)))
     pd.testing.assert_frame_equal(after[before.columns].head(len(before)), before, check_dtype=False)
-    assert_as_expected("resumed", f"{name}-resumed")
+    assert_as_expected(predictions("resumed"), f"{name}-resumed")
 
 
 @pytest.mark.parametrize("name", [name for name in RUNS if name.startswith("early-")])
@@ -88,10 +83,7 @@ def test_a_run_that_stopped_early_stays_stopped(run, cli):
 
 @pytest.mark.parametrize("name", [name for name in FINISHED if name.endswith("AutoLink")])
 def test_it_suggests_the_same_links(run, name):
-    assert_same_answers(
-        nl.load(run).links(10).astype({"source": str, "target": str}),
-        expected(f"{name}-links").astype({"source": str, "target": str}),
-    )
+    assert_as_expected(nl.load(run).links(10), f"{name}-links")
 
 
 @pytest.mark.parametrize("name", ["DAEGC", "columns-GAT", "log-AutoCluster", "two-kinds-AutoCluster", "typed-HANEP"])
