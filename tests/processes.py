@@ -11,9 +11,8 @@ from tests.helpers import ROOT
 
 
 def start(*args, **env):
-    env = (
-        os.environ | {"PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"} | env
-    )
+    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(ROOT)]))
+    env = os.environ | {"PYTHONPATH": path, "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"} | env
     return subprocess.Popen(
         args,
         env=env,

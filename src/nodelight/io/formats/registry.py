@@ -25,6 +25,6 @@ def read_whole_graph(path: Path, reader: Reader) -> GraphTables:
     """Read a file in one of the ``FORMATS``."""
     path = existing(path)
     kind, function = FORMATS[format_of(path)]
-    read = resolve_name(f"nodelight.io.{function}")
+    read = resolve_name(f"nodelight.io.formats.{function}")
     with reading(path, kind, reader.encoding):
         return read(path, reader)
