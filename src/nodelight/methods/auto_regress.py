@@ -79,7 +79,7 @@ class AutoRegress(SolverMethod[Inputs, State]):
     time_limit: Positive | None = None
 
     task = RegressionTask()
-    inductive = shares_passes = True
+    inductive = True
     adjustable = ("time_limit",)
 
     def check(self, graph: Graph) -> None:

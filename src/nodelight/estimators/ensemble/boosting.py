@@ -6,9 +6,7 @@ the classes that the linear members find likeliest are paired with a node.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -21,9 +19,8 @@ from nodelight.estimators.deadline import Deadline
 from nodelight.estimators.ensemble.folds import Folds
 from nodelight.estimators.ensemble.objectives import Number, Objective, OneClass
 from nodelight.estimators.trees import BoostedTrees
-from nodelight.linalg.passes import by_rows, dealt
+from nodelight.linalg.passes import by_rows
 from nodelight.linalg.randomness import sample_rows
-from nodelight.linalg.ranks import current
 from nodelight.linalg.tensors import blocks
 
 CANDIDATES, MOST_CLASS_FLAGS = 5, 20
@@ -103,16 +100,14 @@ def fit_trees(pairs: Pairs, folds: Folds, seed: int, may_drop: bool = True) -> t
     """
     if len(folds.held_out) < FEWEST_LABELS:
         return None
-    scores, forest, at_once = torch.zeros_like(pairs.linear), [], current().size
-    for first in range(0, folds.count, at_once):
-        turn = range(first, min(first + at_once, folds.count))
-        share = 0.5 / math.ceil((folds.count - first) / at_once)
-        for fitted in dealt([partial(_fit_fold, pairs, folds, fold, share, seed, may_drop) for fold in turn]):
-            if fitted is None:
-                return None
-            trees, nodes, answers = fitted
-            scores[nodes] = answers
-            forest.append(trees)
+    scores, forest = torch.zeros_like(pairs.linear), []
+    for fold in range(folds.count):
+        fitted = _fit_fold(pairs, folds, fold, 0.5 / (folds.count - fold), seed, may_drop)
+        if fitted is None:
+            return None
+        trees, nodes, answers = fitted
+        scores[nodes] = answers
+        forest.append(trees)
     others = (folds.answered_by == folds.count).nonzero()[:, 0]
     scores[others] = pairs.scores(forest, others)
     return scores, forest

@@ -25,8 +25,6 @@ from nodelight.estimators.ensemble.model import (
 from nodelight.estimators.ensemble.objectives import OneClass
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sizes import Sizes
-from nodelight.linalg.passes import once
-from nodelight.linalg.ranks import current
 
 MOST_PAIRED_CLASSES = 100
 """With more classes, the members that learn a number for each pair of classes are left out."""
@@ -66,12 +64,8 @@ class EnsembleFit(NamedTuple):
 
 
 def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, seed: int) -> EnsembleFit:
-    """Cross-validate the members on the known answers, in order of their usual worth, and blend those that finish.
-
-    Ranks that call this together share the members and the folds, and all return the same ensemble. A view that is
-    cached must be made by all of them, before a job that only one runs asks for it.
-    """
-    scaling = once(lambda: fit_scaling(graph.features, folds.nodes, folds.targets, seed))
+    """Cross-validate the members on the known answers, in order of their usual worth, and blend those that finish."""
+    scaling = fit_scaling(graph.features, folds.nodes, folds.targets, seed)
     directed = graph.out_adj is not None
     views = Views.of(graph, scaling, directed)
     linear = fit_linear_members(views, folds)
@@ -98,7 +92,7 @@ def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, seed: int) ->
         "columns_alone": columns_alone,
         "shares": blend["shares"],
         "importance": importance,
-        "complete": not any(current().gather(folds.deadline.whole.was_reached)),
+        "complete": not folds.deadline.whole.was_reached,
     }
     return EnsembleFit(ensemble, views, model_scores)
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from nodelight.estimators.deadline import Deadline
 from nodelight.estimators.ensemble.objectives import Number, Objective, OneClass
-from nodelight.linalg.passes import dealt
 from nodelight.linalg.randomness import generator
 
 MANY_LABELS = 4_000
@@ -96,7 +95,7 @@ class Folds:
         return (scores * (self.answered_by[:, None] == fits)[:, :, None]).sum(1)
 
     def out_of_fold(self, scores_of: Callable[[Tensor], Tensor], side_by_side: bool = True) -> Tensor:
-        """Return each node's row from the fit that answers for it, ``[N, C]``. The ranks share the fits.
+        """Return each node's row from the fit that answers for it, ``[N, C]``.
 
         Args:
             scores_of: Takes some fits, and returns their scores, ``[N, len(fits), C]``.
@@ -109,7 +108,7 @@ class Folds:
             return nodes, scores_of(fits)[nodes, places]
 
         groups = self.batches if side_by_side else torch.cat(self.batches).split(1)
-        nodes, rows = (torch.cat(parts) for parts in zip(*dealt([partial(answer, fits) for fits in groups])))
+        nodes, rows = (torch.cat(parts) for parts in zip(*map(answer, groups)))
         return torch.empty_like(rows).index_copy_(0, nodes, rows)
 
     def loss(self, scores: Tensor) -> float:

@@ -1,7 +1,5 @@
 """Which of the user's columns a model relies on."""
 
-from functools import partial
-
 import torch
 from torch import Tensor
 
@@ -9,7 +7,6 @@ from nodelight.estimators.ensemble.linear import Design
 from nodelight.estimators.ensemble.model import Model, Views, combine
 from nodelight.estimators.ensemble.objectives import Objective
 from nodelight.graph.attributed import FeatureColumn
-from nodelight.linalg.passes import dealt
 from nodelight.linalg.randomness import generator, sample_rows
 from nodelight.linalg.tensors import BLOCK_ENTRIES
 
@@ -66,8 +63,4 @@ def _rows(design: Design, nodes: Tensor) -> Tensor:
     """Return these nodes' rows of the design matrix, as ``[B, F, n]``."""
     everyone = torch.arange(len(design.x), device=nodes.device)[:, None]
     parts = nodes.split(max(16, BLOCK_ENTRIES // len(everyone)))
-
-    def rows(part: Tensor) -> Tensor:
-        return design.transposed_times((everyone == part).float())
-
-    return torch.cat(dealt([partial(rows, part) for part in parts]), dim=2)
+    return torch.cat([design.transposed_times((everyone == part).float()) for part in parts], dim=2)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple, TypedDict
 
 import torch
@@ -19,8 +19,6 @@ from nodelight.estimators.ensemble.linear import Design, Linear, design_of, fit_
 from nodelight.estimators.ensemble.objectives import Objective
 from nodelight.graph.attributed import Graph
 from nodelight.linalg.csr import Features
-from nodelight.linalg.passes import dealt, once
-from nodelight.linalg.ranks import current
 
 GUESS = {"smoothed": 1.0, "propagation": 1.0}
 """With too few answers to judge by, neighbours are taken to be alike."""
@@ -87,16 +85,11 @@ def fit_linear_members(views: Views, folds: Folds) -> dict[str, Linear]:
     names = ["neighbours", "columns", "smoothed"]
     names += ["directed"] * (views.edges.out_adj is not None) + ["selected"] * (views.x.shape[1] > 1)
     folds = replace(folds, deadline=folds.deadline.part(LINEAR_TIME_SHARE))
-
-    def fit(name: str, design: Design) -> Linear | None:
-        if name != names[0] and folds.deadline.has_passed:
-            return None
-        return fit_linear(design, folds, select=name == "selected")
-
-    # Those that read the edges take longest, so among several ranks they are dealt first.
-    order = sorted(names, key=lambda name: current().size > 1 and name in OWN_COLUMNS)
-    fitted = dict(zip(order, dealt([partial(fit, name, views.design(name)) for name in order])))
-    return {name: member for name in names if (member := fitted[name])}
+    return {
+        name: fit_linear(views.design(name), folds, select=name == "selected")
+        for name in names
+        if name == names[0] or not folds.deadline.has_passed
+    }
 
 
 def fit_model(linear: dict[str, Linear], views: Views, folds: Folds, seed: int, own_only: bool = False) -> Fit:
@@ -128,9 +121,9 @@ def fit_model(linear: dict[str, Linear], views: Views, folds: Folds, seed: int, 
 
 
 def fit_members_blend(members: dict[str, Tensor], folds: Folds) -> Blend:
-    """Fit a blend to the members' out-of-fold scores. It decides what is fitted next, so all ranks get one's."""
+    """Fit a blend to the members' out-of-fold scores."""
     held_out = folds.held_out
-    return once(lambda: fit_blend(folds.objective, members, folds.nodes[held_out], folds.targets[held_out], GUESS))
+    return fit_blend(folds.objective, members, folds.nodes[held_out], folds.targets[held_out], GUESS)
 
 
 def predict(model: Model, objective: Objective, views: Views) -> Tensor:

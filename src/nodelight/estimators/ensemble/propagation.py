@@ -11,7 +11,6 @@ from nodelight.estimators.ensemble.folds import Folds
 from nodelight.estimators.ensemble.linear import Design, fit_linear
 from nodelight.graph.features import side_by_side, unit_rows
 from nodelight.linalg.csr import Csr
-from nodelight.linalg.passes import once
 from nodelight.linalg.randomness import sample_rows
 from nodelight.nn.logistic import fit_logistic
 
@@ -62,7 +61,7 @@ def spread_residuals(adj: Csr, folds: Folds, residuals: Tensor) -> Tensor:
 def shared_neighbours(edges: Edges, folds: Folds) -> Tensor:
     """Least squares on who a node's neighbours are, as in LINK (Zheleva and Getoor, 2009)."""
     rows = unit_rows(side_by_side([direction.binary() for direction in edges.directions]))
-    return once(lambda: fit_linear(Design(rows, [[]]), folds).scores)
+    return fit_linear(Design(rows, [[]]), folds).scores
 
 
 def class_counts(edges: Edges, folds: Folds, seed: int) -> Tensor:

@@ -15,7 +15,7 @@ from nodelight.estimators.ensemble.objectives import Objective, OneClass, Severa
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sampling import subgraph, surroundings
 from nodelight.graph.sizes import Sizes
-from nodelight.linalg.passes import by_rows, once
+from nodelight.linalg.passes import by_rows
 from nodelight.linalg.tensors import slices
 from nodelight.methods.auto_classify.blending import blend, fit_blend, tempered
 from nodelight.methods.auto_classify.experts import APPNPExpert, Expert, H2GCNExpert, ResidualExpert
@@ -116,7 +116,7 @@ class AutoClassify(Classification[Inputs, State]):
     time_limit: Positive | None = None
 
     default_epochs = 500
-    validates = inductive = handles_multilabel = shares_passes = True
+    validates = inductive = handles_multilabel = True
     keeps_inputs = False  # Preparing is most of its fit, and depends on the clock.
     adjustable = (*Classification.adjustable, "time_limit")
 
@@ -192,7 +192,7 @@ class AutoClassify(Classification[Inputs, State]):
         ensemble = fit_ensemble(graph, folds, self.sizes.has_attributes, self.seed).ensemble
         wanted = self._named_networks
         if self.networks is None:
-            wanted = once(lambda: promising_networks(graph, ensemble, folds))
+            wanted = promising_networks(graph, ensemble, folds)
         networks = [name for name in self.experts if name in wanted and not self.deadline.has_passed]
         self.state.update({"ensemble": ensemble, "networks": networks})
         if networks:
@@ -266,8 +266,7 @@ class AutoClassify(Classification[Inputs, State]):
             return
         training, latest = self._training_networks, self.state.get("val_logits", {})
         changed = [name for name in self.state["networks"] if name in training or name not in latest]
-        with self.sharing():
-            logits = {name: self._logits(name) for name in changed}
+        logits = {name: self._logits(name) for name in changed}
         latest = latest | {name: tempered(own[val], y) for name, own in logits.items()}
         if due:
             self.state["val_logits"] = latest
@@ -309,7 +308,7 @@ class AutoClassify(Classification[Inputs, State]):
 
     def on_train_end(self) -> None:
         if self.state["networks"]:
-            with torch.no_grad(), self._evaluating(), self.sharing():
+            with torch.no_grad(), self._evaluating():
                 self._fit_blend(self._member_logits())
 
     def infer(self) -> SupervisedPrediction:
