@@ -4,12 +4,10 @@ import os
 from contextlib import contextmanager
 from unittest import mock
 
-import pandas as pd
 import torch
 from lightning.pytorch.loggers import CSVLogger
 
 import nodelight as nl
-from nodelight.graph import host_network
 from nodelight.linalg import mapped, tensors
 from tests.helpers import fit
 
@@ -18,29 +16,14 @@ def planted(**options):
     return nl.Planted(600, 4, **{"num_features": 16, "homophily": 0.85, "signal": 1} | options)
 
 
-def weighted_words():
-    data = planted(homophily=0.4, num_features=100).to_pyg()
-    data.x, data.edge_weight = (data.x - 1.5).relu().to_sparse(), 1.0 + data.edge_index.sum(0) % 3
-    return data
-
-
-def users_and_items():
-    user, item = planted(homophily=0.95, num_features=0).to_pyg().edge_index.numpy()
-    return nl.Files(pd.DataFrame({"user": user, "item": item}))
-
-
 FITS = {
-    "weighted-words": lambda: (nl.AutoCluster(), weighted_words()),
-    "two-kinds": lambda: (nl.AutoCluster(), users_and_items()),
-    "edges": lambda: (nl.AutoCluster(), planted()),
-    "attributes": lambda: (nl.AutoCluster(), planted(homophily=0.35)),
     "DAEGC": lambda: (nl.DAEGC(4, hidden_channels=8, pretrain_epochs=2, update_every=2), planted(batch_size=100)),
 }
 
 
 @contextmanager
 def small_blocks():
-    with mock.patch.object(tensors, "BLOCK_ENTRIES", 4000), mock.patch.object(host_network, "LEAST_SHARED", 1000):
+    with mock.patch.object(tensors, "BLOCK_ENTRIES", 4000):
         yield
 
 
@@ -50,7 +33,6 @@ def run(name, **options):
 
 
 if __name__ == "__main__":
-    assert len(fit(nl.AutoCluster(), planted(), devices=2, strategy="ddp", max_steps=2).history) == 2
     logger = CSVLogger("logs") if os.environ["RANK"] == "0" else False
     with small_blocks():
         fit(nl.DAEGC(4, hidden_channels=8), planted(), devices=2, strategy="ddp", max_epochs=11, logger=logger)

@@ -30,7 +30,6 @@ def test_two_ranks_find_what_one_does():
             nl.load(name).predict(shared_fits.FITS[name]()[1], accelerator="cpu").predictions["cluster"].tolist()
             == first
         )
-    assert "attributes" in nl.load("attributes").info["details"]["chosen"].partition(",")[0]
 
 
 @pytest.mark.parametrize("victim", [0, 1])

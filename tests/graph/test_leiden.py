@@ -3,11 +3,10 @@
 import networkx
 import numpy as np
 import pytest
-import scipy.sparse
 from hypothesis import given, settings
 
-from nodelight.graph.host_network import Network, compiled
-from nodelight.graph.leiden import _Mover, compact, leiden
+from nodelight.graph.host_network import Network
+from nodelight.graph.leiden import compact, leiden
 from tests.helpers import random_graph, seeds
 
 
@@ -24,7 +23,7 @@ def test_operations_match_the_dense_ones(seed):
     )
     kept = clusters != clusters[0]
     np.testing.assert_allclose(network.among(kept).to_scipy().toarray(), dense[kept][:, kept])
-    pieces = network.divided(clusters, lambda inside, _: inside.components())
+    pieces = network.inside(clusters).components()
     reaches = np.linalg.matrix_power(np.eye(20, dtype=bool) | (dense * same > 0), 20)
     assert ((pieces[:, None] == pieces) == reaches).all()
 
@@ -48,15 +47,3 @@ def test_leaves_a_start_that_holds_everything_together():
     start, mass = np.zeros(30, np.int32), network.degrees / np.sqrt(network.degrees.sum())
     clusters = leiden(network, mass, np.random.default_rng(0), start).reshape(6, 5)
     assert (clusters == clusters[:, :1]).all() and len(set(clusters[:, 0])) == 6
-
-
-def test_looking_ahead_past_a_short_queue_reads_no_stray_memory(monkeypatch):
-    """A rank queues only its share of a large graph's nodes. A stray number beyond those would crash the process."""
-    size = 2 * compiled().CACHED_NODES
-    network = Network.from_scipy(scipy.sparse.diags_array([1.0, 1.0], offsets=[-1, 1], shape=(size, size)).tocsr())
-    clusters, mass = np.arange(size, dtype=np.int32), np.full(size, 0.1)
-    with monkeypatch.context() as patch:
-        patch.setattr(np, "empty", lambda shape, dtype: np.full(shape, np.iinfo(dtype).max, dtype))
-        mover = _Mover(network, mass, clusters, np.zeros(size, bool))
-    mover.visit(np.array([0]), mover.vacant, visits=1)
-    assert clusters[:3].tolist() == [1, 1, 2]

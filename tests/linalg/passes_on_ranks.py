@@ -8,16 +8,9 @@ import numpy as np
 import pytest
 import torch
 import torch.distributed as dist
-from sklearn.metrics import adjusted_rand_score
 
 import nodelight as nl
-from nodelight.estimators.communities.backbone import as_network
-from nodelight.estimators.communities.edges import EdgeSearch
-from nodelight.estimators.communities.partitions import by_size
-from nodelight.estimators.communities.planted import Tally
-from nodelight.graph import host_network
 from nodelight.graph.features import take_rows, tfidf
-from nodelight.graph.leiden import leiden
 from nodelight.graph.neighbours import nearest_neighbours
 from nodelight.graph.partition import posterior
 from nodelight.graph.proximity import proximity, proximity_on_edges
@@ -94,34 +87,6 @@ def check_jobs(ranks):
         once(lambda: nl.GAT(dropout=2))
 
 
-def check_the_search_of_the_edges(ranks):
-    network, blocks = as_network(GRAPH.adj), GRAPH.y.numpy().astype(np.int32)
-
-    def search():
-        graphs = network.inside(blocks), network.contracted(blocks), network.among(blocks > 0)
-        graphs += (network.contracted(blocks // 2), network.contracted(0 * blocks))  # Some rank gets no cluster.
-        graphs += network.thinned(0.2, np.random.default_rng(0)), network.reordered(np.arange(240)[::-1])
-        frayed = network.thinned(0.8, np.random.default_rng(0))
-        pieces = by_size(frayed.divided(blocks, lambda inside, _: inside.components()))
-        return [*(array for graph in graphs for array in graph.arrays), Tally.of(network, blocks).inside, pieces]
-
-    expected = search()
-    with mock.patch.object(host_network, "LEAST_SHARED", 1):
-        assert network.ranks is ranks and all(map(np.array_equal, search(), expected))
-        clusters = leiden(network, network.degrees / np.sqrt(network.degrees.sum()), np.random.default_rng(0))
-    assert adjusted_rand_score(blocks, clusters) > 0.95 and all(
-        (other == clusters).all() for other in ranks.gather(clusters)
-    )
-
-
-def check_that_a_blind_start_recovers():
-    """Neighbours on different ranks move at once, which weakens the clusters. The model must not weaken with them."""
-    graph, random = nl.Planted(60_000, 20, num_features=0).dataset.graph, np.random.default_rng(0)
-    search, blind = EdgeSearch(as_network(graph.adj), random), random.integers(40, size=60_000, dtype=np.int32)
-    assert search.network.ranks.size == 3
-    assert adjusted_rand_score(graph.y, search.polish(search._sampled_until_significant(blind))) > 0.6
-
-
 if __name__ == "__main__":
     dist.init_process_group("gloo")
     ranks = Ranks.join(node=dist.get_rank() // 2)
@@ -136,7 +101,5 @@ if __name__ == "__main__":
     with together(ranks):
         check_that_rows_are_shared_out(ranks)
         check_jobs(ranks)
-        check_the_search_of_the_edges(ranks)
-        check_that_a_blind_start_recovers()
     Path(f"passed-{ranks.rank}").touch()
     dist.destroy_process_group()

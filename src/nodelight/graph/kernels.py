@@ -2,7 +2,6 @@
 
 They run on one CPU thread. Each takes a graph as CSR arrays, and leaves allocation to its caller, which keeps the
 first compilation short. A cluster is a number below the length of the per-cluster arrays.
-A loop that takes ``own`` values works only on their run of rows, and is given that part of ``rowptr``.
 """
 
 from collections.abc import Callable
@@ -71,14 +70,14 @@ def look_ahead(
 @compiled
 def move_nodes(
     rowptr: Array, col: Array, weight: Array, mass: Array, clusters: Array, queue: Array, totals: Array, scratch: Array,
-    met: Array, queued: Array, sizes: Array, empty: Array, num_empty: int, waiting: int, visits: int,
+    met: Array, queued: Array, sizes: Array, empty: Array, num_empty: int, visits: int,
 ) -> None:  # fmt: skip
     """Move each node to the cluster where its weight most exceeds its mass times the cluster's, until none gains.
 
-    ``queue`` starts with the ``waiting`` nodes to visit first. ``empty`` starts with ``num_empty`` clusters that have
+    ``queue`` holds every node, in the order of the first visits. ``empty`` starts with ``num_empty`` clusters that have
     no members, one of which a node may open. It stops early after that many ``visits`` to nodes.
     """
-    size = len(queue)
+    size = waiting = len(queue)
     head = 0
     while waiting and visits:
         visits -= 1
@@ -125,20 +124,6 @@ def move_nodes(
 
 
 @compiled
-def apply_moves(nodes: Array, targets: Array, mass: Array, clusters: Array, totals: Array, sizes: Array) -> None:
-    """Make the moves that other ranks chose."""
-    for index in range(len(nodes)):
-        node, target = nodes[index], targets[index]
-        if target == clusters[node]:
-            continue
-        totals[clusters[node]] -= mass[node]
-        sizes[clusters[node]] -= 1
-        totals[target] += mass[node]
-        sizes[target] += 1
-        clusters[node] = target
-
-
-@compiled
 def gather_parts(
     rowptr: Array, col: Array, weight: Array, mass: Array, clusters: Array, order: Array, parts: Array, totals: Array,
     scratch: Array, met: Array, alone: Array,
@@ -173,7 +158,7 @@ def contract(
     rowptr: Array, col: Array, weight: Array, clusters: Array, members: Array, scratch: Array, new_rowptr: Array,
     new_col: Array, new_weight: Array,
 ) -> None:  # fmt: skip
-    """Add up the edges between different clusters. ``members`` lists the nodes of some clusters, one after another."""
+    """Add up the edges between different clusters. ``members`` lists the nodes, cluster by cluster."""
     start = end = done = 0
     for index in range(len(members)):
         look_ahead(rowptr, col, weight, clusters, members, index, scratch, scratch)
@@ -195,39 +180,39 @@ def contract(
 
 @compiled
 def keep_inside(
-    rowptr: Array, col: Array, weight: Array, clusters: Array, own: Array, new_rowptr: Array, new_col: Array,
+    rowptr: Array, col: Array, weight: Array, clusters: Array, new_rowptr: Array, new_col: Array,
     new_weight: Array,
 ) -> None:  # fmt: skip
     """Copy the edges that stay inside a cluster."""
     end = 0
-    for node in range(len(own)):
+    for node in range(len(rowptr) - 1):
         for entry in range(Index(rowptr[node]), Index(rowptr[node + 1])):
             new_col[end], new_weight[end] = col[entry], weight[entry]
-            end += clusters[col[entry]] == own[node]
+            end += clusters[col[entry]] == clusters[node]
         new_rowptr[node + 1] = end
 
 
 @compiled
 def keep_some(
-    rowptr: Array, col: Array, weight: Array, tickets: Array, own: Array, cutoff: int, new_rowptr: Array,
+    rowptr: Array, col: Array, weight: Array, tickets: Array, cutoff: int, new_rowptr: Array,
     new_col: Array, new_weight: Array,
 ) -> None:  # fmt: skip
     """Copy the edges whose ends' random tickets differ, bit by bit, by at least ``cutoff``. Both directions agree."""
     end = 0
-    for node in range(len(own)):
+    for node in range(len(rowptr) - 1):
         for entry in range(Index(rowptr[node]), Index(rowptr[node + 1])):
             new_col[end], new_weight[end] = col[entry], weight[entry]
-            end += own[node] ^ tickets[col[entry]] >= cutoff
+            end += tickets[node] ^ tickets[col[entry]] >= cutoff
         new_rowptr[node + 1] = end
 
 
 @compiled
-def weigh_inside(rowptr: Array, col: Array, weight: Array, clusters: Array, own: Array, totals: Array) -> None:
+def weigh_inside(rowptr: Array, col: Array, weight: Array, clusters: Array, totals: Array) -> None:
     """Add up each node's weight into its own cluster."""
-    for node in range(len(own)):
+    for node in range(len(rowptr) - 1):
         total = 0.0
         for entry in range(Index(rowptr[node]), Index(rowptr[node + 1])):
-            total += weight[entry] * (clusters[col[entry]] == own[node])
+            total += weight[entry] * (clusters[col[entry]] == clusters[node])
         totals[node] = total
 
 

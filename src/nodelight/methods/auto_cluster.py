@@ -25,7 +25,7 @@ class AutoCluster(ClusteringMixin[Answer, AutoClusterState], SolverMethod[Answer
 
     The Leiden algorithm (Traag, Waltman and van Eck, 2019) proposes clusters, and the description length of a planted
     partition (Zhang and Peixoto, 2020) decides which to keep. Where the edges leave room, attributes that follow them
-    are smoothed and clustered instead. The search of the edges runs on the CPU, one thread a rank.
+    are smoothed and clustered instead. The search of the edges runs on the CPU.
 
     Args:
         num_clusters: Unset, it is chosen.
@@ -47,7 +47,6 @@ class AutoCluster(ClusteringMixin[Answer, AutoClusterState], SolverMethod[Answer
     remembers_nodes = True
     needs_features = False
     numbers_clusters = True
-    shares_passes = True
 
     def check(self, graph: Graph) -> None:
         super().check(graph)

@@ -141,7 +141,7 @@ def test_the_unit_of_weight_changes_nothing():
 def test_the_narrow_numbers_of_a_large_graph_change_no_answer(communities, monkeypatch):
     data = nl.Planted(3000, communities, homophily=0.8)
     expected = fit(nl.AutoCluster(), data).predictions
-    monkeypatch.setattr(host_network, "LEAST_NARROWED", 1)
+    monkeypatch.setattr(host_network, "MIN_NODES_TO_NARROW", 1)
     pd.testing.assert_frame_equal(fit(nl.AutoCluster(), data).predictions, expected)
 
 

@@ -1,7 +1,6 @@
 """Communities from the edges alone, at every scale that the edges support."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from nodelight.estimators.communities.planted import Posterior, Tally
 from nodelight.estimators.communities.spectrum import faint_communities
 from nodelight.graph.host_network import Array, Network, members_in_order
 from nodelight.graph.leiden import compact, leiden
-from nodelight.linalg.passes import dealt
 from nodelight.messages import progress
 
 MOST_ROUNDS, SMALLEST_GAIN = 8, 0.002
@@ -137,14 +135,9 @@ class EdgeSearch:
 
     def split(self, clusters: Array, resolution: float = 1.0) -> Array:
         """Run Leiden inside each cluster as if it were the whole graph, which lifts modularity's resolution limit."""
-        ranks = self.network.ranks
-        random = self.random if ranks.size == 1 else self.random.spawn(ranks.size)[ranks.rank]
-
-        def divide(inside: Network, clusters: Array) -> Array:
-            totals = np.bincount(clusters, inside.degrees)[clusters] + 1e-9
-            return leiden(inside, inside.degrees * np.sqrt(resolution / totals), random, iterations=1)
-
-        return self.network.divided(clusters, divide)
+        inside = self.network.inside(clusters)
+        totals = np.bincount(clusters, inside.degrees)[clusters] + 1e-9
+        return leiden(inside, inside.degrees * np.sqrt(resolution / totals), self.random, iterations=1)
 
     def merge(self, clusters: Array) -> Array:
         """Merge clusters into a tree, by Leiden at ever lower resolutions, and cut it where it describes best."""
@@ -185,9 +178,6 @@ class EdgeSearch:
         if mass is None:
             mass = network.degrees * np.sqrt(tally.resolution[clusters] / (2 * tally.total))
         is_huge = tally.sizes[clusters] > HUGE
-        if 1 < network.ranks.size <= self.num_reruns:  # A whole rerun for each rank saves combining every pass.
-            searches = [EdgeSearch(network, random) for random in self.random.spawn(self.num_reruns)]
-            return dealt([partial(search._rerun, clusters, mass, is_huge) for search in searches])
         return [self._rerun(clusters, mass, is_huge) for _ in progress(range(self.num_reruns), "stability")]
 
     def _rerun(self, clusters: Array, mass: Array, is_huge: Array) -> Array:

@@ -45,7 +45,7 @@ def intersect(first: Array, second: Array) -> Array:
 
 def connect(network: Network, clusters: Array) -> Array:
     """Make every cluster connected. A small stray piece joins its closest neighbour, and any other stands alone."""
-    pieces = network.divided(clusters, lambda inside, _: inside.components())
+    pieces = network.inside(clusters).components()
     sizes, main = np.bincount(pieces), heaviest(clusters, pieces, count(clusters))[clusters]
     stray = sizes[pieces] <= STRAY_SHARE * sizes[main]
     while stray.any():

@@ -16,7 +16,7 @@ import torch
 from scipy.special import rel_entr, softmax
 
 from nodelight.graph.host_network import Array, Network, compiled, narrowed
-from nodelight.linalg.passes import by_rows, ranks_for
+from nodelight.linalg.passes import by_rows
 from nodelight.linalg.tensors import blocks
 
 LEAST_SPREAD = 0.2
@@ -36,12 +36,9 @@ class Tally:
 
     @classmethod
     def of(cls, network: Network, clusters: Array, count: int = 0) -> Tally:
-        own, degrees = clusters[network.own_rows].astype(np.intp), network.degrees[network.own_rows]
-        each = None, degrees, degrees**2, network.own_weight_inside(clusters) / 2
-        count = max(count, int(clusters.max(initial=-1)) + 1)
-        sizes, volume, squares, inside = network.total(
-            np.array([np.bincount(own, values, count) for values in each], float)
-        )
+        each = None, network.degrees, network.degrees**2, network.weight_inside(clusters) / 2
+        numbers = clusters.astype(np.intp)
+        sizes, volume, squares, inside = (np.bincount(numbers, values, count).astype(float) for values in each)
         return cls(sizes, volume, squares, inside)
 
     def merged(self, groups: Array, between: Network) -> Tally:
@@ -147,19 +144,10 @@ class Profiles(NamedTuple):
         """
         if not points.shape[1]:
             return cls(np.zeros((count, 0), np.float32), np.zeros(count), np.zeros(len(points), np.float32))
-        parts = list(blocks(len(points), points.shape[1]))
-        ranks = ranks_for(parts)
-        own = slice(ranks.own(parts)[0].start, ranks.own(parts)[-1].stop)
-        weights = (points[own].any(1) & (clusters[own] >= 0)).astype(np.float32)
-        members = scipy.sparse.csc_array(
-            (weights, clusters[own].clip(0), np.arange(len(weights) + 1)), (count, len(weights))
-        )
-        moments = (
-            members.sum(1)[:, None],
-            members @ points[own],
-            np.einsum("i,ij,ij->j", weights, points[own], points[own]),
-        )
-        sizes, sums, squares = (ranks.total(torch.from_numpy(each)).numpy() for each in moments)
+        weights = (points.any(1) & (clusters >= 0)).astype(np.float32)
+        members = scipy.sparse.csc_array((weights, clusters.clip(0), np.arange(len(points) + 1)), (count, len(points)))
+        sizes, sums = members.sum(1)[:, None], members @ points
+        squares = np.einsum("i,ij,ij->j", weights, points, points)
         total, used = max(1, sizes.sum()), np.count_nonzero(sizes)
         spread = squares / total + 1e-12
         apart = (sums**2 / sizes.clip(1)).sum(0) / total
@@ -171,7 +159,7 @@ class Profiles(NamedTuple):
         pulls = (pull / within).astype(np.float32)
         own_pull = by_rows(
             lambda rows: torch.from_numpy(np.einsum("ij,ij,ij->i", points[rows], points[rows], pulls[clusters[rows]])),
-            parts,
+            blocks(len(points), points.shape[1]),
         ).numpy()
         return cls((means / within).astype(np.float32), -(means**2 / within).sum(1) / 2, own_pull)
 
@@ -228,7 +216,7 @@ class Posterior:
             else:  # Boyer and Moore's majority vote needs no table of nodes by clusters.
                 favourite = np.where(lead == 0, clusters, favourite)
                 lead += np.where(favourite == clusters, 1, -1)
-        return self.network.total(chance) / (sweeps - warm_up), favourite
+        return chance / (sweeps - warm_up), favourite
 
     def wandered(self, sweeps: int, random: np.random.Generator) -> Array:
         """Return where that many Gibbs sweeps leave the nodes, if the clusters are taken to be at least detectable.
@@ -243,15 +231,13 @@ class Posterior:
         return clusters
 
     def _sweep(self, clusters: Array, draws: Array, chance: Array, least_strength: float = 0) -> None:
-        """Each rank moves the nodes of its own rows, and adds to ``chance`` for those alone."""
-        tally, network, rows = Tally.of(self.network, clusters, self.count), self.network, self.network.own_rows
+        tally, network = Tally.of(self.network, clusters, self.count), self.network
         tally = tally.strengthened(least_strength) if least_strength else tally
-        nodes = self.nodes[slice(*self.nodes.searchsorted([rows.start, rows.stop]))]
         attraction = np.log(tally.density / tally.background)
         crowding = (tally.density - tally.background) / max(2 * tally.total, 1e-9)
         model = np.stack([attraction, crowding, self.profiles.bias, np.log((tally.sizes + 1e-3) / len(network))], 1)
         workspace = np.zeros(self.count, np.float32), np.empty(self.count + 2, np.int32), np.empty(self.count + 2)
         moving = narrowed(clusters)
-        state = nodes, moving, tally.volume, model, self.points, self.profiles.centers, self.start, self.bonus
+        state = self.nodes, moving, tally.volume, model, self.points, self.profiles.centers, self.start, self.bonus
         compiled().sweep(*network.arrays, network.degrees, *state, draws, chance, *workspace)
-        clusters[:] = network.joined(moving[rows])
+        clusters[:] = moving
