@@ -6,9 +6,10 @@ import math
 import os
 import pkgutil
 import sys
-from functools import cache
+from collections.abc import Callable
+from functools import cache, wraps
 from pathlib import Path
-from typing import Annotated, Any, Self, dataclass_transform, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
 
 import numpy as np
 from annotated_types import Ge, Gt, Le, Lt
@@ -22,6 +23,7 @@ Positive = Annotated[float, Gt(0), Lt(math.inf)]
 Weight = Annotated[float, Ge(0), Lt(math.inf)]
 Share = Annotated[float, Ge(0), Le(1)]
 Rate = Annotated[float, Ge(0), Lt(1)]
+Preset = Literal["tuned", "paper"]
 
 
 @dataclass_transform(eq_default=False)
@@ -29,12 +31,20 @@ class Configurable:
     """Makes each subclass a dataclass whose fields are checked against their types.
 
     A subclass may write an ordinary ``__init__`` instead; its arguments are then its settings.
+
+    Attributes:
+        paper_settings: For a class with the setting ``preset: Preset = "tuned"``, the values that replace the defaults
+            when it is ``"paper"``. A setting that the caller gives overrides either preset.
     """
+
+    paper_settings: ClassVar[dict[str, Any]] = {}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         if inspect.get_annotations(cls) and "__init__" not in vars(cls):
             dataclasses.dataclass(cls, eq=False, repr=False)
+            if cls.paper_settings:
+                cls.__init__ = _with_paper_settings(cls.__init__)  # type: ignore[method-assign]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
@@ -67,15 +77,31 @@ class Configurable:
         fields = _adapters(type(self))  # type: ignore[arg-type]
         return {name: _plain(getattr(self, name) if name in fields else value) for name, value in settings.items()}
 
+    @property
+    def preset_label(self) -> str | None:
+        """The preset and the settings that override it, as in ``paper, with lr=0.1``. None if there are no presets."""
+        if not self.paper_settings:
+            return None
+        preset, defaults = vars(self)["preset"], self._defaults()
+        values = {name: getattr(self, name) for name in self.paper_settings}
+        overrides = [f"{name}={value}" for name, value in values.items() if value != defaults.get(name, value)]
+        return f"{preset}, with {', '.join(overrides)}" if overrides else preset
+
+    def _defaults(self) -> dict[str, Any]:
+        """What each setting would be under this object's preset, if it were not given."""
+        parameters = inspect.signature(type(self).__init__).parameters
+        defaults = {name: parameter.default for name, parameter in parameters.items()}
+        return defaults | self.paper_settings if vars(self).get("preset") == "paper" else defaults
+
     def __repr__(self) -> str:
         """The call that builds this object, leaving out the settings that have their default."""
-        parameters = inspect.signature(type(self).__init__).parameters
+        defaults = self._defaults()
         shown = (
             f"{name}={value!r}"
             if isinstance(value, str | int | float | list | None)
             else f"{name}=<{type(value).__name__}>"
             for name, value in self.settings.items()
-            if name not in parameters or repr(value) != repr(parameters[name].default)
+            if name not in defaults or repr(value) != repr(defaults[name])
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 
@@ -120,6 +146,20 @@ class Configurable:
     def spec(self) -> dict[str, Any]:
         """This object as a config file holds it."""
         return {"class_path": self.class_path(), "init_args": self.settings}
+
+
+def _with_paper_settings(init: Callable[..., None]) -> Callable[..., None]:
+    """Wrap a constructor, so that ``preset="paper"`` fills in the settings that are not given."""
+    signature = inspect.signature(init)
+
+    @wraps(init)
+    def __init__(self: Configurable, *args: Any, **kwargs: Any) -> None:
+        given = signature.bind_partial(self, *args, **kwargs).arguments
+        if given.get("preset", signature.parameters["preset"].default) == "paper":
+            kwargs |= {name: value for name, value in self.paper_settings.items() if name not in given}
+        init(self, *args, **kwargs)
+
+    return __init__
 
 
 @cache
