@@ -105,6 +105,7 @@ entry.Entry("a").fetch(lambda: numpy.zeros(1000))
 
 
 @posix
+@pytest.mark.slow
 def test_a_waiting_fit_takes_over_from_a_killed_builder_and_tidies_up(store):
     with subprocess.Popen([sys.executable, "-c", STALLED_BUILDER], stdout=subprocess.PIPE) as builder:
         try:

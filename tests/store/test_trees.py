@@ -1,7 +1,9 @@
 """Whatever is stored comes back as it was."""
 
-import json
-from dataclasses import dataclass
+import enum
+import tempfile
+from dataclasses import dataclass, make_dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,15 +18,14 @@ import nodelight as nl
 from nodelight.graph.attributed import FeatureColumn
 from nodelight.io.tables.table import TEXT
 from nodelight.store import trees
+from nodelight.store.files import write_tree
 from nodelight.store.trees import Unstorable, flatten, rebuild
 from tests.helpers import random_graph
 
 
 def stored(tree):
-    description, buffers = flatten(tree)
-    contents = [b"".join(block.tobytes() for block in buffer.blocks()) for buffer in buffers]
-    assert list(map(len, contents)) == [buffer.size for buffer in buffers]
-    return rebuild(json.loads(json.dumps(description)), [memoryview(bytearray(content)) for content in contents])
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        return write_tree(Path(folder, "tree"), tree, lambda: None)
 
 
 leaves = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
@@ -40,13 +41,17 @@ def test_plain_values_keep_their_types(tree):
 
 
 @pytest.mark.parametrize("dtype", [torch.bool, torch.int8, torch.int64, torch.bfloat16, torch.float32, torch.float64])
-def test_tensors_keep_their_values_and_their_layout(dtype, monkeypatch):
-    monkeypatch.setattr(trees, "BLOCK_BYTES", 16)
+def test_tensors_keep_their_values_and_their_layout(dtype):
     x = (torch.arange(60) % 7).reshape(3, 4, 5).to(dtype)
     for tensor in (x, x.permute(2, 0, 1), x[0].T, x[:0], x[0, 0, 1], x[:, ::2], x[0, 0].expand(3, 5)):
         back = stored(tensor)
         assert back.dtype == dtype and back.equal(tensor)
-    assert stored(x.permute(2, 0, 1)).stride() == (1, 20, 5)
+    assert stored(x[0].T).stride() == (1, 5) and stored(x[0, :, :3].T).stride() == (1, 3)
+
+
+def test_numbers_are_aligned_as_torch_aligns_its_own():
+    tensors = stored([pa.array(["a"]), torch.ones(3, dtype=torch.bool), torch.ones(5), torch.ones(7, 3)])[1:]
+    assert [tensor.data_ptr() % 64 for tensor in tensors] == [0, 0, 0]
 
 
 def test_numpy_and_scipy():
@@ -66,6 +71,9 @@ def test_pandas():
             "float": [1.5, np.nan, 2, 3],
             "whole": pd.array([1, None, 2**60 + 1, 4], "Int64"),
             "flag": pd.array([True, None, False, True], "boolean"),
+            "category": pd.Categorical(["b", None, "a", "b"]),
+            "time": pd.date_range("2020", periods=4),
+            "zoned": pd.date_range("2020", periods=4, tz="Europe/Oslo"),
             "arrow": pd.array([1.0, None, 2, 3], "double[pyarrow]"),
         },
         pd.RangeIndex(2, 6),
@@ -76,10 +84,11 @@ def test_pandas():
 
 
 def test_a_slice_of_texts_stores_no_other_cell():
-    texts = pd.Series(["secret", "shown", "hidden"], dtype=TEXT)
+    texts = pd.Series(["xxsecret", "yyshown", "zzhidden"], dtype=TEXT)
     for part in (texts[1:2], texts[:1]):
-        content = b"".join(block.tobytes() for buffer in flatten(part)[1] for block in buffer.blocks())
-        assert [text for text in texts if text.encode() in content] == part.tolist()
+        write_tree(Path("store/tree"), part, lambda: None)
+        content = Path("store/tree").read_bytes()
+        assert [text for text in texts if text[:2].encode() in content.partition(b'{"file')[0]] == part.tolist()
 
 
 def test_records_keep_their_cached_properties_and_what_they_share():
@@ -89,6 +98,17 @@ def test_records_keep_their_cached_properties_and_what_they_share():
     back = stored(graph)
     assert back.adj.to_dense().equal(adj.to_dense()) and back.columns == graph.columns
     assert back.out_adj.pattern is back.adj.pattern is back.adj.pattern.transposed[0]
+
+
+@pytest.mark.parametrize("slots", [False, True])
+def test_a_new_dataclass_or_enum_of_ours_needs_no_code_in_the_store(monkeypatch, slots):
+    new = make_dataclass("New", ["role", "names", "kinds"], frozen=True, slots=slots)
+    role = enum.Enum("Role", ["WORD", "NUMBER"])
+    for kind in (new, role):
+        kind.__module__, kind.__qualname__ = trees.__name__, kind.__name__
+        monkeypatch.setattr(trees, kind.__name__, kind, raising=False)
+    record = new(role.NUMBER, frozenset("ab"), {("a", "to", "b"): new(role.WORD, {1}, None)})
+    assert stored(record) == record
 
 
 def test_only_arrays_that_shared_their_memory_share_it_again():
@@ -103,7 +123,7 @@ class Mine:
     size: int = 0
 
 
-@pytest.mark.parametrize("value", [Mine(), {1}, len, np.array([None]), torch.nn.Parameter(torch.ones(1)), nl.WVRN()])
+@pytest.mark.parametrize("value", [Mine(), 1j, len, np.array([None]), torch.nn.Parameter(torch.ones(1)), nl.WVRN()])
 def test_other_objects_are_refused(value):
     with pytest.raises(Unstorable):
         flatten([value])
@@ -112,4 +132,4 @@ def test_other_objects_are_refused(value):
 @pytest.mark.parametrize("name", ["pathlib:Path", "nodelight.store.files:Path", "nodelight.methods:WVRN"])
 def test_a_description_can_name_only_our_records(name):
     with pytest.raises(ValueError, match="cannot hold"):
-        rebuild(["record", name], [])
+        rebuild([[0], [[name]]], [])

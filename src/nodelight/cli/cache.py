@@ -3,7 +3,7 @@
 from nodelight.cli import COMMANDS
 from nodelight.cli.parser import Parser
 from nodelight.errors import InputError, printable
-from nodelight.store.folder import LOCATION, MOST_GIB, clear, contents, location, size_limit
+from nodelight.store.folder import LOCATION, MAX_GIB, clear, contents, location, size_limit
 
 
 def run(command: str, args: list[str]) -> None:
@@ -23,7 +23,7 @@ def run(command: str, args: list[str]) -> None:
         raise InputError(f"{folder} cannot be read ({error.strerror}). Set {LOCATION} to another folder.") from None
     if options.clear:
         print(f"Removed {_size(before - held)}." + " Running fits are using the rest." * bool(held))
-    print(printable(f"{folder} ({LOCATION}) holds {_size(held)}, of at most {_size(size_limit())} ({MOST_GIB})."))
+    print(printable(f"{folder} ({LOCATION}) holds {_size(held)}, of at most {_size(size_limit())} ({MAX_GIB})."))
 
 
 def _size(count: int) -> str:

@@ -1,6 +1,7 @@
-"""An entry's file: its buffers, then a JSON manifest, then the manifest's length and checksum.
+"""An entry's file: its arrays in NumPy's and Arrow's own formats, then a JSON manifest with its length and checksum.
 
-A buffer that is mapped from another entry is not written again. The manifest names the entry that holds it.
+Numbers are in the ``.npy`` format because that aligns them to 64 bytes, as torch does. Safetensors and Arrow's tables
+align to 8 bytes or fewer, and products of such arrays round differently, so the store would change a fit's answers.
 """
 
 import json
@@ -9,43 +10,43 @@ import os
 import struct
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pyarrow as pa
 import xxhash
+from numpy.lib import format as npy
 
 from nodelight.store.folder import locked, make_private, make_room, mark_in_use
 from nodelight.store.memory import map_privately
-from nodelight.store.trees import Buffer, flatten, rebuild
+from nodelight.store.trees import Array, flatten, identity, rebuild
 
-ALIGNMENT = 64
-"""As torch aligns its own tensors, so that kernels round alike on both."""
 TRAILER = struct.Struct("<Q16s")
-CHECKED_BYTES = 2**19
+BLOCK_BYTES, HEADER_BYTES = 2**19, 2**8
 
 
 class Place(NamedTuple):
-    """Where a buffer lies: in the entry's file of that name."""
+    """Where an array lies. ``file`` may name another entry, since an array that is mapped is not written again."""
 
     file: str
-    offset: int
-    size: int
+    start: int
+    end: int
     checksum: str
 
 
-_mapped: WeakKeyDictionary[mmap.mmap, dict[tuple[Path, int | None], Place]] = WeakKeyDictionary()
-"""For each mapping that is alive, the place of its buffers by their folder and their address in memory."""
+_mapped: WeakKeyDictionary[mmap.mmap, dict[tuple[Path, Any], Place]] = WeakKeyDictionary()
+"""For each live mapping, the places of its NumPy arrays, by the store's folder and the array's ``identity``."""
 
 
 def write_tree(path: Path, tree: Any, confirm: Callable[[], None]) -> Any:
-    """Write the tree in blocks, and return it mapped. The file appears once it is whole, unless ``confirm`` raises."""
-    description, buffers = flatten(tree)
-    held = [_place_in_store(buffer, path) for buffer in buffers]
-    size = sum(buffer.size + ALIGNMENT for buffer, place in zip(buffers, held) if place is None)
+    """Write the tree, and return it mapped. The file appears once it is whole, unless ``confirm`` raises."""
+    description, arrays = flatten(tree)
+    held = [_place_in_store(array, path) for array in arrays]
+    size = sum(array.nbytes + HEADER_BYTES for array, place in zip(arrays, held) if place is None)
     make_private(path.parent)
     with ExitStack() as stack:
         with locked(path.with_name("room.lock")):
@@ -55,8 +56,8 @@ def write_tree(path: Path, tree: Any, confirm: Callable[[], None]) -> Any:
             file = stack.enter_context(os.fdopen(handle, "r+b"))
             mark_in_use(file)
             file.truncate(size)  # Other writers count it at its full size from now on.
-        places = [place or _append(file, path.name, buffer) for buffer, place in zip(buffers, held)]
-        manifest = json.dumps({"file": path.name, "tree": description, "buffers": places}).encode()
+        places = [place or _append(file, path.name, array) for array, place in zip(arrays, held)]
+        manifest = json.dumps({"file": path.name, "tree": description, "arrays": places}).encode()
         file.write(manifest + TRAILER.pack(len(manifest), xxhash.xxh3_128_digest(manifest)))
         file.truncate()
         file.flush()
@@ -73,37 +74,49 @@ def read_tree(path: Path) -> Any:
     with ExitStack() as stack:
         files = {path.name: _open(stack, path)}
         manifest = _manifest(files[path.name], path.name)
-        places = [Place(*place) for place in manifest["buffers"]]
+        places = [Place(*place) for place in manifest["arrays"]]
         files |= {name: _open(stack, path.with_name(name)) for name in {place.file for place in places} - {path.name}}
-        for place in places:
-            if _checksum(_read(files[place.file], place)) != place.checksum:
-                raise ValueError(f"{place.file} is damaged.")
+        if any(_checksum(files[place.file], place.start, place.end) != place.checksum for place in places):
+            raise ValueError(f"{path.name} is damaged.")
         mappings = {name: map_privately(file) for name, file in files.items()}
-    buffers = [memoryview(mappings[place.file])[place.offset : place.offset + place.size] for place in places]
-    for place, buffer in zip(places, buffers):
-        address = np.frombuffer(buffer, np.uint8).ctypes.data
-        _mapped.setdefault(mappings[place.file], {})[path.parent, address] = place
-    return rebuild(manifest["tree"], buffers)
+        arrays = [_map(files[place.file], mappings[place.file], place) for place in places]
+    for place, array in zip(places, arrays):
+        if isinstance(array, np.ndarray):
+            _mapped.setdefault(mappings[place.file], {})[path.parent, identity(array)] = place
+    return rebuild(manifest["tree"], arrays)
 
 
-def _place_in_store(buffer: Buffer, path: Path) -> Place | None:
-    """Where another entry holds this buffer, if it was mapped from there and has not been changed since."""
-    for places in list(_mapped.values()):
-        place = places.get((path.parent, buffer.address))
-        if place and place.size == buffer.size and place.file != path.name:
+def _append(file: IO[bytes], name: str, array: Array) -> Place:
+    file.write(bytes(-file.tell() % npy.ARRAY_ALIGN))
+    start = file.tell()
+    if isinstance(array, np.ndarray):
+        npy.write_array(file, array if array.flags.forc else array.copy("K"), (1, 0), allow_pickle=False)
+    else:
+        # Concatenating copies the cells. Without that, a slice would be written with some of its neighbours' bytes.
+        batch = pa.record_batch({"": pa.concat_arrays([pa.array([], array.type), *pa.chunked_array(array).chunks])})
+        with pa.ipc.new_stream(file, batch.schema) as stream:
+            stream.write(batch)
+    return Place(name, start, end := file.tell(), _checksum(file, start, end))
+
+
+def _map(file: IO[bytes], mapping: mmap.mmap, place: Place) -> Array:
+    file.seek(place.start)
+    if file.read(npy.MAGIC_LEN) != npy.magic(1, 0):
+        return pa.ipc.open_stream(memoryview(mapping)[place.start : place.end]).read_next_batch().column(0)
+    shape, by_columns, dtype = npy.read_array_header_1_0(file)
+    values = np.frombuffer(memoryview(mapping)[file.tell() : place.end], dtype)
+    return values.reshape(shape, order="F" if by_columns else "C")
+
+
+def _place_in_store(array: Array, path: Path) -> Place | None:
+    """Where another entry holds this array, if it was mapped from there and neither has changed since."""
+    for mapping, places in list(_mapped.items()):
+        if (place := places.get((path.parent, identity(array)))) and place.file != path.name:
+            in_memory = xxhash.xxh3_128_hexdigest(memoryview(mapping)[place.start : place.end])
             with suppress(OSError), path.with_name(place.file).open("rb") as file:
-                if _checksum(buffer.blocks()) == place.checksum == _checksum(_read(file, place)):
+                if in_memory == place.checksum == _checksum(file, place.start, place.end):
                     return place
     return None
-
-
-def _append(file: IO[bytes], name: str, buffer: Buffer) -> Place:
-    file.write(bytes(-file.tell() % ALIGNMENT))
-    offset, checksum = file.tell(), xxhash.xxh3_128()
-    for block in buffer.blocks():
-        checksum.update(content := block.view(np.uint8).data)
-        file.write(content)
-    return Place(name, offset, buffer.size, checksum.hexdigest())
 
 
 def _open(stack: ExitStack, path: Path) -> IO[bytes]:
@@ -124,15 +137,10 @@ def _manifest(file: IO[bytes], name: str) -> dict[str, Any]:
     return manifest
 
 
-def _read(file: IO[bytes], place: Place) -> Iterator[np.ndarray]:
-    """Reading, unlike mapping, leaves out of the process the pages that the fit never needs."""
-    file.seek(place.offset)
-    for done in range(0, place.size, CHECKED_BYTES):
-        yield np.frombuffer(file.read(min(CHECKED_BYTES, place.size - done)), np.uint8)
-
-
-def _checksum(blocks: Iterable[np.ndarray]) -> str:
+def _checksum(file: IO[bytes], start: int, end: int) -> str:
+    """The file is read and not mapped, so that pages which the fit never needs stay out of its memory."""
     checksum = xxhash.xxh3_128()
-    for block in blocks:
-        checksum.update(block.view(np.uint8).data)
+    file.seek(start)
+    for position in range(start, end, BLOCK_BYTES):
+        checksum.update(file.read(min(BLOCK_BYTES, end - position)))
     return checksum.hexdigest()

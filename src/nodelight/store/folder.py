@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from nodelight.errors import InputError
 
-LOCATION, MOST_GIB, LEAST_MIB = "NODELIGHT_CACHE", "NODELIGHT_CACHE_MAX_GIB", "NODELIGHT_CACHE_MIN_MIB"
+LOCATION, MAX_GIB, MIN_MIB = "NODELIGHT_CACHE", "NODELIGHT_CACHE_MAX_GIB", "NODELIGHT_CACHE_MIN_MIB"
 OUR_FILE = re.compile(r"[0-9a-f]{32}\.(entry|\w+\.part)")
 """Nothing else in the folder is ever counted or removed."""
 
@@ -37,12 +37,12 @@ def location() -> Path | None:
 
 def size_limit() -> int:
     """Return the most bytes that the user lets the store hold."""
-    return round(_amount(MOST_GIB, 32) * 2**30)
+    return round(_amount(MAX_GIB, 32) * 2**30)
 
 
 def is_worth_storing(size: float) -> bool:
     """Return whether the store is on, and inputs of so many bytes take long enough to prepare."""
-    return location() is not None and size >= _amount(LEAST_MIB, 16) * 2**20
+    return location() is not None and size >= _amount(MIN_MIB, 16) * 2**20
 
 
 def make_private(folder: Path) -> None:
@@ -106,7 +106,7 @@ def make_room(folder: Path, size: int) -> None:
             evicted.append(path)
             excess -= sizes[path]
     if excess > 0:
-        raise NoRoom("the disk is too full" if spare < limit else f"it would pass the limit of {MOST_GIB}")
+        raise NoRoom("the disk is too full" if spare < limit else f"it would pass the limit of {MAX_GIB}")
     for path in evicted:
         _remove(path)
 

@@ -1,9 +1,10 @@
-"""What an entry is known by: digests of settings, of files and of the code."""
+"""The keys of entries: digests of settings, of files and of the code."""
 
 import hashlib
 import json
 import platform
 from dataclasses import fields, is_dataclass
+from enum import Enum
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -42,6 +43,10 @@ def _contents(value: object) -> Any:
         return value.dtype.str, value.shape, xxhash.xxh3_128_hexdigest(value.ravel().view(np.uint8).data)
     if isinstance(value, slice):
         return value.start, value.stop, value.step
+    if isinstance(value, Enum):
+        return value.name
+    if isinstance(value, set | frozenset):
+        return sorted(value)
     if is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in fields(value) if field.init}
     raise TypeError(f"A {type(value).__name__} cannot be part of a key.")

@@ -1,239 +1,172 @@
-"""A tree of objects as JSON and flat buffers, and back. Nothing is pickled, and no constructor or hook is run."""
+"""Splitting a tree of objects into JSON and arrays, and joining it again. Nothing is pickled."""
 
 import abc
+import enum
 import pkgutil
 import typing
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import torch
+from pandas.api.extensions import ExtensionArray
+from pandas.api.types import pandas_dtype
 from scipy.sparse import csr_array
 
 from nodelight.store.keys import is_ours
 
-BLOCK_BYTES = 2**22
+Array = np.ndarray | pa.Array | pa.ChunkedArray
 
 
 class Unstorable(TypeError):
     """The tree holds an object that would not come back as it is."""
 
 
-class Buffer(NamedTuple):
-    """Bytes to store. ``blocks`` yields them a few at a time, and ``address`` is where they lie, if side by side."""
+class Codec(NamedTuple):
+    """How to split an object into simpler ones, and how to join those again."""
 
-    size: int
-    blocks: Callable[[], Iterable[np.ndarray]]
-    address: int | None = None
+    split: Callable[[Any], Iterable[Any]]
+    join: Callable[..., Any]
 
 
-def flatten(tree: Any) -> tuple[Any, list[Buffer]]:
-    """Return a description of the tree that JSON can hold, and the buffers that it refers to by their position.
+def flatten(tree: Any) -> tuple[list[Any], list[Array]]:
+    """Return a description of the tree that JSON can hold, and the arrays that it refers to by position.
 
-    The tree may hold plain values, lists, tuples, dicts, slices, tensors, NumPy arrays, SciPy's ``csr_array``, pandas
-    objects of numbers or text, and nodelight's own records. A record keeps any cached properties that it has by now.
-    What is shared in the tree is shared again by ``rebuild``. Tensors come back on the CPU, without gradients.
+    The tree may hold plain values, NumPy and Arrow arrays, the types in ``CODECS``, and nodelight's own records, named
+    tuples and enums. A record keeps its cached properties. An object that occurs twice is described once.
     """
-    flattener = _Flattener()
-    return flattener.node(tree), flattener.buffers
+    objects: list[Any] = []
+    arrays: list[Array] = []
+    return [_describe(tree, objects, arrays, {}), objects], arrays
 
 
-def rebuild(description: Any, buffers: list[memoryview]) -> Any:
-    """Return the tree that ``flatten`` described. Its arrays lie in the buffers, which are not copied."""
-    return _Builder(buffers).value(description)
+def rebuild(description: list[Any], arrays: list[Array]) -> Any:
+    """Return the tree that ``flatten`` described, without copying the arrays or running a record's constructor."""
+    root, objects = description
+    built = {index: arrays[items[0]] for index, (name, *items) in enumerate(objects) if name == "array"}
+    return _build(root, objects, built)
 
 
-class _Flattener:
-    def __init__(self) -> None:
-        self.buffers: list[Buffer] = []
-        self._by_address: dict[tuple[int, int], int] = {}
-        self._seen: dict[int, tuple[int, Any]] = {}  # It holds each object too, or its id could be used again.
-
-    def node(self, value: Any) -> Any:
-        if value is None or type(value) in (bool, int, float, str):
-            return value
-        if type(value) is tuple:
-            return ["tuple", *map(self.node, value)]
-        if isinstance(value, tuple) and _is_record(type(value)):
-            return ["named", _class_name(type(value)), *map(self.node, value)]
-        if id(value) in self._seen:
-            return ["again", self._seen[id(value)][0]]
-        self._seen[id(value)] = len(self._seen), value
-        return self._describe(value)
-
-    def _describe(self, value: Any) -> list[Any]:
-        node = self.node
-        match value:
-            case list() if type(value) is list:
-                return ["list", *map(node, value)]
-            case dict() if type(value) is dict:
-                return ["dict", *([node(key), node(item)] for key, item in value.items())]
-            case slice():
-                return ["slice", *map(node, (value.start, value.stop, value.step))]
-            case np.generic():
-                return ["scalar", node(np.array(value))]
-            case np.ndarray() if value.dtype.kind in "biufcmMSU":
-                return ["array", value.dtype.str, *self._array(value)]
-            case torch.Tensor() if type(value) is torch.Tensor and value.layout == torch.strided:
-                bits = getattr(torch, f"int{8 * value.element_size()}")  # NumPy has no bfloat16.
-                return [
-                    "tensor",
-                    str(value.dtype).removeprefix("torch."),
-                    node(value.detach().cpu().view(bits).numpy()),
-                ]
-            case csr_array():
-                return ["csr", *map(node, (value.data, value.indices, value.indptr, tuple(map(int, value.shape))))]
-            case pd.DataFrame():
-                columns = [_values(cells) for _, cells in value.items()]
-                return ["frame", *map(node, (columns, value.index, value.columns.tolist(), dict(value.attrs)))]
-            case pd.Series():
-                return ["series", *map(node, (_values(value), value.index, value.name))]
-            case pd.RangeIndex():
-                return ["range", *map(node, (value.start, value.stop, value.step, value.name))]
-            case pd.Index():
-                return ["index", node(_values(value)), node(value.name)]
-            case pd.arrays.ArrowStringArray():
-                return ["strings", node(pa.array(value)), value.dtype.na_value is pd.NA]
-            case pd.api.extensions.ExtensionArray() if value.dtype.kind in "biuf":
-                numbers = value.to_numpy(value.dtype.numpy_dtype, na_value=False)
-                return ["nullable", node(numbers), node(np.asarray(value.isna())), str(value.dtype)]
-            case pa.Array() | pa.ChunkedArray() if value.type == pa.large_string():
-                return ["arrow", len(value), *self._texts(pa.chunked_array(value))]
-            case _ if _is_record(type(value)):
-                return ["record", _class_name(type(value)), *([name, node(item)] for name, item in vars(value).items())]
-        raise Unstorable(f"it holds a {type(value).__name__}")
-
-    def _array(self, array: np.ndarray) -> list[Any]:
-        """The axes keep their order in memory, since the rounding of a product depends on it."""
-        axes = list(range(array.ndim))
-        if not array.flags.c_contiguous:
-            axes.sort(key=lambda axis: -abs(array.strides[axis]))
-        array = array.transpose(axes)
-        rows = array.reshape(-1) if array.flags.c_contiguous else array
-        step = max(1, BLOCK_BYTES // max(1, rows[:1].nbytes))
-
-        def blocks() -> Iterator[np.ndarray]:
-            return (rows[start : start + step].ravel() for start in range(0, len(rows), step))
-
-        address = array.ctypes.data if array.flags.c_contiguous else None
-        return [array.shape, axes, self._add(Buffer(array.nbytes, blocks, address))]
-
-    def _texts(self, texts: pa.ChunkedArray) -> list[Any]:
-        """The chunks become one array. A slice shares its buffers with other cells, and only its own are stored."""
-        chunks = [chunk for chunk in texts.chunks if len(chunk)]
-        ends = [np.frombuffer(chunk.buffers()[1], np.int64, len(chunk) + 1, 8 * chunk.offset) for chunk in chunks]
-        cells = [np.frombuffer(chunk.buffers()[2] or b"", np.uint8)[at[0] : at[-1]] for chunk, at in zip(chunks, ends)]
-        present = np.packbits(np.asarray(texts.is_valid()), bitorder="little") if texts.null_count else None
-        if len(chunks) == 1 and not ends[0][0]:
-            return [None if part is None else self._array(part)[-1] for part in (present, *ends, *cells)]
-
-        def offsets() -> Iterator[np.ndarray]:
-            yield np.zeros(1, np.int64)
-            starts = np.cumsum([0, *map(len, cells)])
-            yield from (at[1:] + (start - at[0]) for at, start in zip(ends, starts))
-
-        joined = Buffer(8 * (len(texts) + 1), offsets), Buffer(sum(map(len, cells)), lambda: cells)
-        return [None if present is None else self._array(present)[-1], *map(self._add, joined)]
-
-    def _add(self, buffer: Buffer) -> int:
-        position = len(self.buffers)
-        if buffer.address is not None:
-            position = self._by_address.setdefault((buffer.address, buffer.size), position)
-        if position == len(self.buffers):
-            self.buffers.append(buffer)
-        return position
+def identity(value: Any) -> Any:
+    """Return a key that is equal for one object, and for NumPy arrays that view the same memory in the same way."""
+    if isinstance(value, np.ndarray):
+        return value.ctypes.data, value.dtype, value.shape, value.strides
+    return id(value)
 
 
-class _Builder:
-    def __init__(self, buffers: list[memoryview]) -> None:
-        self._buffers = buffers
-        self._built: list[Any] = []
-
-    def value(self, node: Any) -> Any:
-        match node:
-            case ["tuple", *items]:
-                return tuple(map(self.value, items))
-            case ["named", name, *items]:
-                return tuple.__new__(_record_class(name), map(self.value, items))
-            case ["again", position]:
-                return self._built[position]
-            case ["list", *items]:
-                (values := self._noted([])).extend(map(self.value, items))
-                return values
-            case ["dict", *items]:
-                (values := self._noted({})).update((self.value(key), self.value(item)) for key, item in items)
-                return values
-            case ["record", name, *items]:
-                record = self._noted(object.__new__(_record_class(name)))
-                vars(record).update((key, self.value(item)) for key, item in items)
-                return record
-            case list():
-                position = len(self._built)
-                self._noted(None)
-                self._built[position] = self._leaf(node)
-                return self._built[position]
-        return node
-
-    def _noted(self, value: Any) -> Any:
-        """A container is noted before it is filled, as its items may refer to it."""
-        self._built.append(value)
+def _describe(value: Any, objects: list[Any], arrays: list[Array], seen: dict[Any, Any]) -> Any:
+    """A plain value describes itself. Any other is added to ``objects``, and described by ``[its position]``."""
+    if value is None or type(value) in (bool, int, float, str):
         return value
-
-    def _leaf(self, node: list[Any]) -> Any:
-        match node:
-            case ["array", dtype, shape, axes, buffer]:
-                return np.frombuffer(self._buffers[buffer], dtype).reshape(shape).transpose(np.argsort(axes))
-            case ["arrow", length, *buffers]:
-                parts = [None if buffer is None else pa.py_buffer(self._buffers[buffer]) for buffer in buffers]
-                return pa.Array.from_buffers(pa.large_string(), length, parts)
-        match [node[0], *map(self.value, node[1:])]:
-            case ["slice", *bounds]:
-                return slice(*bounds)
-            case ["scalar", array]:
-                return array[()]
-            case ["tensor", dtype, bits]:
-                return torch.from_numpy(bits).view(getattr(torch, dtype))
-            case ["csr", data, indices, indptr, shape]:
-                return csr_array((data, indices, indptr), shape)
-            case ["frame", columns, index, names, attrs]:
-                frame = pd.DataFrame(dict(enumerate(columns)), index, copy=False).set_axis(names, axis=1)
-                frame.attrs = attrs
-                return frame
-            case ["series", values, index, name]:
-                return pd.Series(values, index, name=name, copy=False)
-            case ["range", start, stop, step, name]:
-                return pd.RangeIndex(start, stop, step, name=name)
-            case ["index", values, name]:
-                return pd.Index(values, name=name, copy=False)
-            case ["strings", texts, has_na]:
-                return pd.arrays.ArrowStringArray(texts, dtype=pd.StringDtype("pyarrow", pd.NA if has_na else np.nan))
-            case ["nullable", numbers, missing, dtype]:
-                cells = pd.array(numbers, dtype)
-                cells[missing] = pd.NA
-                return cells
-        raise ValueError(f"A stored tree cannot hold a {node[0]}.")
+    if (key := identity(value)) not in seen:
+        seen[key] = (index := len(objects)), value  # Holding the value keeps its id from being reused.
+        objects.append(["array", len(arrays)])
+        if isinstance(value, Array) and not (isinstance(value, np.ndarray) and value.dtype.hasobject):
+            arrays.append(value)
+        else:
+            name, items = _split(value)
+            objects[index] = [name, *(_describe(item, objects, arrays, seen) for item in items)]
+    return [seen[key][0]]
 
 
-def _values(cells: pd.Series | pd.Index) -> Any:
-    return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array
+def _build(node: Any, objects: list[Any], built: dict[int, Any]) -> Any:
+    if not isinstance(node, list):
+        return node
+    if (index := node[0]) not in built:
+        name, *nodes = objects[index]
+        items = (_build(item, objects, built) for item in nodes)
+        if name in _JOINS:
+            built[index] = _JOINS[name](*items)
+        elif issubclass(kind := _own_class(name), enum.Enum):
+            built[index] = kind(*items)
+        elif issubclass(kind, tuple):
+            built[index] = tuple.__new__(kind, items)
+        else:
+            built[index] = object.__new__(kind)  # It exists before its attributes, which may refer to it.
+            for attribute, value in next(items).items():
+                object.__setattr__(built[index], attribute, value)
+    return built[index]
+
+
+def _split(value: Any) -> tuple[str, Iterable[Any]]:
+    kind = type(value)
+    for base, codec in CODECS.items():
+        if kind is base or (base in (np.generic, pd.Index, ExtensionArray) and isinstance(value, base)):
+            return base.__name__, codec.split(value)
+    if not _is_record(kind) or "<locals>" in kind.__qualname__:
+        raise Unstorable(f"it holds a {kind.__name__}")
+    name = f"{kind.__module__}:{kind.__qualname__}"
+    if isinstance(value, enum.Enum | tuple):
+        return name, [value.value] if isinstance(value, enum.Enum) else value
+    state: Any = object.__getstate__(value)  # A pair if the class has slots.
+    return name, [(state[0] or {}) | state[1] if isinstance(state, tuple) else dict(state or {})]
 
 
 def _is_record(kind: type) -> bool:
-    """Whether the class is ours, and its objects are no more than their attributes or their items."""
-    return is_ours(kind) and all(
-        is_ours(base) or base in (object, tuple, abc.ABC, typing.Generic) for base in kind.mro()
-    )
+    """Whether the class is ours, and its objects are no more than their attributes, items or enum value."""
+    plain = all(is_ours(base) or base in (object, tuple, abc.ABC, typing.Generic) for base in kind.mro())
+    return is_ours(kind) and (plain or issubclass(kind, enum.Enum))
 
 
-def _class_name(kind: type) -> str:
-    if "<locals>" in kind.__qualname__ or vars(kind).get("__slots__"):
-        raise Unstorable(f"it holds a {kind.__name__}")
-    return f"{kind.__module__}:{kind.__qualname__}"
-
-
-def _record_class(name: str) -> Any:
+def _own_class(name: str) -> Any:
     if not name.startswith("nodelight.") or not _is_record(kind := pkgutil.resolve_name(name)):
         raise ValueError(f"A stored tree cannot hold a {name}.")
     return kind
+
+
+def _split_tensor(tensor: torch.Tensor) -> tuple[np.ndarray, str]:
+    if tensor.layout != torch.strided:
+        raise Unstorable("it holds a sparse tensor")
+    bits = tensor.view(torch.int16) if tensor.dtype == torch.bfloat16 else tensor  # NumPy has no bfloat16.
+    return bits.numpy(force=True), str(tensor.dtype).removeprefix("torch.")
+
+
+def _split_cells(cells: ExtensionArray) -> tuple[Array, str]:
+    if not hasattr(cells.dtype, "__from_arrow__") or pandas_dtype(str(cells.dtype)) != cells.dtype:
+        raise Unstorable(f"it holds a column of {cells.dtype}")
+    return pa.array(cells), str(cells.dtype)
+
+
+def _cells(column: pd.Series | pd.Index) -> Any:
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+
+
+def _join_frame(index: pd.Index, names: list[Any], attrs: dict[Any, Any], *columns: Any) -> pd.DataFrame:
+    frame = pd.DataFrame(dict(enumerate(columns)), index, copy=False).set_axis(names, axis=1)
+    frame.attrs = attrs
+    return frame
+
+
+CODECS: dict[type, Codec] = {
+    list: Codec(iter, lambda *items: list(items)),
+    tuple: Codec(iter, lambda *items: items),
+    set: Codec(iter, lambda *items: set(items)),
+    frozenset: Codec(iter, lambda *items: frozenset(items)),
+    dict: Codec(lambda items: (list(items), list(items.values())), lambda keys, values: dict(zip(keys, values))),
+    slice: Codec(lambda span: (span.start, span.stop, span.step), slice),
+    np.generic: Codec(lambda number: [np.array(number)], lambda array: array[()]),
+    torch.Tensor: Codec(_split_tensor, lambda bits, dtype: torch.from_numpy(bits).view(getattr(torch, dtype))),
+    csr_array: Codec(lambda csr: ((csr.data, csr.indices, csr.indptr), csr.shape), csr_array),
+    pd.Timestamp: Codec(lambda time: [pd.Index([time])], lambda times: times[0]),
+    pd.Categorical: Codec(lambda cells: (cells.codes, cells.categories, cells.ordered), pd.Categorical.from_codes),
+    ExtensionArray: Codec(_split_cells, lambda cells, dtype: pandas_dtype(dtype).__from_arrow__(cells)),
+    pd.RangeIndex: Codec(
+        lambda index: (index.name, index.start, index.stop, index.step),
+        lambda name, *bounds: pd.RangeIndex(*bounds, name=name),
+    ),
+    pd.Index: Codec(
+        lambda index: (_cells(index), index.name), lambda cells, name: pd.Index(cells, name=name, copy=False)
+    ),
+    pd.Series: Codec(
+        lambda series: (_cells(series), series.index, series.name),
+        lambda cells, index, name: pd.Series(cells, index, name=name, copy=False),
+    ),
+    pd.DataFrame: Codec(
+        lambda frame: (frame.index, list(frame), dict(frame.attrs), *(_cells(cells) for _, cells in frame.items())),
+        _join_frame,
+    ),
+}
+"""The types of other libraries that can be stored. Tensors come back on the CPU, without gradients."""
+_JOINS = {kind.__name__: codec.join for kind, codec in CODECS.items()}
