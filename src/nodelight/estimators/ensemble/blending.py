@@ -7,7 +7,7 @@ import torch
 from scipy.optimize import minimize
 from torch import Tensor
 
-from nodelight.estimators.ensemble.objectives import Number, Objective, OneClass
+from nodelight.estimators.ensemble.objectives import Number, Objective
 from nodelight.linalg.randomness import sample_rows
 
 MOST_ENTRIES = 2**18
@@ -64,11 +64,9 @@ def fit_blend(
 
 
 def spread(objective: Objective, scores: Tensor) -> float:
-    """Return how much ``[N, C]`` scores vary from node to node. A shift of a whole row means nothing to a softmax."""
+    """Return how much ``[N, C]`` scores vary from node to node."""
     scores = scores[:: 1 + scores.numel() // MOST_ENTRIES]
-    scores = scores - scores.mean(0)
-    if isinstance(objective, OneClass):
-        scores = scores - scores.mean(1, keepdim=True)
+    scores = objective.centred(scores - scores.mean(0))
     return float(scores.square().mean().sqrt())
 
 

@@ -88,11 +88,12 @@ def fit_scaling(x: Features, known: Tensor, targets: Tensor, seed: int) -> Scali
     is_number = ~is_flag & ((filled > 0.5) | (x.shape[1] <= NARROW))
     numbers = is_number.nonzero()[:, 0]
     numbers = numbers[relevance(pick(x[known], numbers), targets).argsort(descending=True, stable=True)]
-    values = pick(sample, numbers)
+    values = pick(sample, numbers).cpu()  # CUDA has no deterministic median.
     middle = values.median(0).values
     # The median distance ignores outliers. It leaves out the zeros of a column in which most values are equal.
     distances = (values - middle).abs()
     spread = distances.masked_fill(distances == 0, torch.nan).nanmedian(0).values.nan_to_num()
+    middle, spread = middle.to(x.device), spread.to(x.device)
     commonness = (filled * (1 - filled)).masked_fill(is_number, 0)
     flags = commonness.argsort(descending=True, stable=True)[: min(MOST_FLAGS, int(commonness.count_nonzero()))]
     axes = filled.new_zeros(x.shape[1], 0)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from torch import Tensor
 
+from nodelight.estimators.base import Context
 from nodelight.estimators.deadline import OutOfTime
 from nodelight.estimators.ensemble import propagation
 from nodelight.estimators.ensemble.blending import blended
@@ -63,13 +64,16 @@ class EnsembleFit(NamedTuple):
     model_scores: Tensor
 
 
-def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, seed: int) -> EnsembleFit:
+def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, context: Context) -> EnsembleFit:
     """Cross-validate the members on the known answers, in order of their usual worth, and blend those that finish."""
+    seed = context.seed
+    context.stage("linear models")
     scaling = fit_scaling(graph.features, folds.nodes, folds.targets, seed)
     directed = graph.out_adj is not None
     views = Views.of(graph, scaling, directed)
     linear = fit_linear_members(views, folds)
     own = {name: member for name, member in linear.items() if name in OWN_COLUMNS and has_attributes}
+    context.stage("trees")
     model, members, model_scores = fit_model(linear, views, folds, seed)
     del linear  # The scores of the members that were dropped take as much room as the rest.
     columns_alone, importance = None, {}
@@ -77,12 +81,16 @@ def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, seed: int) ->
         residuals = folds.targets - folds.objective.expected(model_scores[folds.nodes])
         for name, member in _label_members(views.edges, folds, residuals, seed).items():
             folds.deadline.check()
+            context.stage(name)
             members[name] = member()
         if own:
+            context.stage("columns alone")
             alone = fit_model(own, views, folds, seed, own_only=True).scores
             folds.deadline.check()  # Without its trees, the baseline would flatter the graph.
             members["columns alone"] = columns_alone = alone
+            context.stage("importance")
             importance = column_importance(model, folds.objective, views, graph.columns, seed)
+    context.stage("blend")
     blend = fit_members_blend(members, folds)
     ensemble: Ensemble = {
         "scaling": scaling,
@@ -120,18 +128,17 @@ def ensemble_bytes(sizes: Sizes, edges: int) -> float:
     return sizes.num_nodes * (12 * table_width + 110 * max(1, sizes.num_classes)) + 120 * edges + trees
 
 
-def describe(method: str, shares: dict[str, float], ensemble: Ensemble | None) -> tuple[list[str], dict[str, Any]]:
-    """Return what a run tells the user of its blend, and the same as details for ``run.json``."""
+def describe(shares: dict[str, float], ensemble: Ensemble | None, note: Callable[[str], None]) -> dict[str, Any]:
+    """Tell the user of the blend and the columns that matter, and return the same as details for ``run.json``."""
     shares = dict(sorted(shares.items(), key=lambda item: -item[1]))
-    notes = [f"{method}'s blend: {_percentages(shares)}." if shares else "Nothing predicted the held-out answers."]
+    note(f"The blend: {_percentages(shares)}." if shares else "Nothing predicted the held-out answers.")
     if ensemble is None:
-        return notes, {"blend": shares}
+        return {"blend": shares}
     if importance := ensemble["importance"]:
-        leading = dict(list(importance.items())[:NAMED_COLUMNS])
-        notes.append(f"The columns that matter most: {_percentages(leading)}.")
+        note(f"The columns that matter most: {_percentages(dict(list(importance.items())[:NAMED_COLUMNS]))}.")
     if not ensemble["complete"]:
-        notes.append("time_limit cut the fit short, so this is the best answer so far.")
-    return notes, {"blend": shares, "important_columns": importance}
+        note("time_limit cut the fit short, so this is the best answer so far.")
+    return {"blend": shares, "important_columns": importance}
 
 
 def _percentages(shares: dict[str, float]) -> str:

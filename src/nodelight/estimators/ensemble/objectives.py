@@ -25,6 +25,10 @@ class Objective(ABC):
     def losses(self, scores: Tensor, targets: Tensor) -> Tensor:
         """Return each node's negative log-likelihood, ``[N]``."""
 
+    def centred(self, scores: Tensor) -> Tensor:
+        """Return the scores without any shift that makes no difference to what they predict."""
+        return scores
+
     def prior(self, targets: Tensor) -> Tensor:
         """Return the mean target, ``[C]``. Half a label is added to each class, so that none is impossible."""
         return (targets.sum(0) + 0.5) / (len(targets) + 1)
@@ -41,6 +45,9 @@ class OneClass(Objective):
 
     def losses(self, scores: Tensor, targets: Tensor) -> Tensor:
         return -(scores.log_softmax(-1) * targets).sum(-1)
+
+    def centred(self, scores: Tensor) -> Tensor:
+        return scores - scores.mean(-1, keepdim=True)
 
 
 class SeveralLabels(Objective):

@@ -7,6 +7,7 @@ from lightning.pytorch import Callback
 from torch import Tensor, nn
 
 from nodelight.data.batches import Batch
+from nodelight.estimators.base import Context
 from nodelight.estimators.deadline import Deadline
 from nodelight.estimators.ensemble.fitting import Ensemble, describe, ensemble_bytes, fit_ensemble
 from nodelight.estimators.ensemble.folds import Folds
@@ -189,7 +190,7 @@ class AutoClassify(Classification[Inputs, State]):
         known = torch.cat([graph.train, graph.val]).sort().values
         targets = as_flags(graph.y[known], self.sizes.num_classes)
         folds = Folds.deal(self._objective, known, targets, graph.num_nodes, self.seed, self.deadline)
-        ensemble = fit_ensemble(graph, folds, self.sizes.has_attributes, self.seed).ensemble
+        ensemble = fit_ensemble(graph, folds, self.sizes.has_attributes, Context(self.seed)).ensemble
         wanted = self._named_networks
         if self.networks is None:
             wanted = promising_networks(graph, ensemble, folds)
@@ -323,9 +324,7 @@ class AutoClassify(Classification[Inputs, State]):
             if ensemble is not None and not self.on_new_graph and weights[-1] > 0:
                 logits[train] = members[-1, train]  # The networks have learned these labels, so they cannot judge them.
         assert logits is not None
-        notes, details = describe(type(self).__name__, shares, ensemble)
-        for note in notes:
-            self.note(note)
+        details = describe(shares, ensemble, self.note)
         own_graph = ensemble is not None and not self.on_new_graph
         alone = ensemble["columns_alone"] if ensemble is not None and own_graph else None
         return SupervisedPrediction(
