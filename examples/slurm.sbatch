@@ -22,6 +22,9 @@ set -euo pipefail
 # Each machine keeps the prepared graph on its own disk.
 export NODELIGHT_CACHE="${NODELIGHT_CACHE:-${TMPDIR:-/tmp}/nodelight-$(id -u)}"
 
+# Some releases of SLURM do not pass --cpus-per-task on to srun.
+export SRUN_CPUS_PER_TASK="${SLURM_CPUS_PER_TASK:-1}"
+
 # A requeued job has the same id, and so finds its folder and resumes. If one rank fails, srun ends the others.
 srun --kill-on-bad-exit=1 nodelight fit "$@" \
     --trainer.num_nodes "$SLURM_NNODES" \

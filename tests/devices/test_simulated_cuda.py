@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import nodelight as nl
+from nodelight.engine.isolation import isolated
 from tests.devices.simulated_cuda import simulated_cuda
 from tests.helpers import fit
 
@@ -82,3 +83,51 @@ def test_it_leaves_torch_as_it_was():
     with simulated_cuda():
         assert torch.zeros(1, device="cuda").is_cuda
     assert (torch.cuda.is_available(), torch.zeros, dict(vars(torch.Tensor))) == before
+
+
+def test_it_refuses_a_generator_state_on_the_device(cuda):
+    torch.set_rng_state(torch.get_rng_state())
+    with pytest.raises(TypeError, match="ByteTensor"):
+        torch.set_rng_state(torch.get_rng_state().to(cuda))
+
+
+@pytest.mark.parametrize(
+    "operation", [lambda x: x.median(0), lambda x: x.cumsum(0), lambda x: x.long().bincount(x), lambda x: x.histc()]
+)
+def test_it_refuses_what_deterministic_refuses(cuda, operation):
+    there = torch.ones(3, device=cuda)
+    operation(there)
+    with isolated():
+        torch.use_deterministic_algorithms(True)
+        assert there.median() == 1 and there.long().cumsum(0)[-1] == 3
+        operation(there.cpu())
+        with pytest.raises(RuntimeError, match="deterministic"):
+            operation(there)
+
+
+def test_it_mixes_precision_by_cudas_lists(cuda):
+    there, here = torch.eye(2, device=cuda), torch.eye(2)
+    with torch.autocast("cuda", torch.bfloat16):
+        half = there @ there
+        assert half.dtype == half.relu().dtype == torch.bfloat16 and (here @ here).dtype == torch.float32
+        # The CPU's autocast would leave these in half precision, and would cast the trace.
+        assert {result.dtype for result in (half.exp(), half.sum(), half.softmax(1))} == {torch.float32}
+        assert half.trace().dtype == torch.bfloat16
+        with pytest.raises(RuntimeError, match="unsafe to autocast"):
+            torch.nn.functional.binary_cross_entropy(there, there)
+        with torch.autocast("cpu", enabled=False):
+            assert (there @ there).dtype == torch.bfloat16
+        with torch.autocast("cuda", enabled=False):
+            assert (there @ there).dtype == torch.float32
+
+
+def test_ddp_moves_the_tensors_in_a_tuple_and_its_group_refuses_the_host(cuda):
+    class Places(torch.nn.Linear):
+        def forward(self, batch):
+            return [tensor.is_cuda for tensor in batch]
+
+    torch.distributed.init_process_group("nccl", store=torch.distributed.HashStore(), rank=0, world_size=1)
+    wrapped = torch.nn.parallel.DistributedDataParallel(Places(1, 1).to(cuda), device_ids=[0])
+    assert wrapped((torch.ones(1), torch.ones(2))) == [True, True]
+    with pytest.raises(RuntimeError, match="device type cpu"):
+        torch.distributed.all_reduce(torch.ones(1))

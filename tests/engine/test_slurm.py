@@ -8,10 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 from lightning.pytorch.utilities import rank_zero_only
 
 import nodelight as nl
 from nodelight.cli import main
+from nodelight.data.workers import default_workers
+from nodelight.training.trainer import make_trainer
 from tests.helpers import ROOT, predictions
 from tests.processes import finish, free_port, start, wait_for
 
@@ -97,3 +100,20 @@ def test_the_example_script_requeues_and_resumes_on_two_machines():
     assert Path("asked").read_text() == "requeue 4321\n"
     assert "goes on from its checkpoint" in finish(start(*command, MASTER_PORT=str(free_port()), **env))
     assert pd.read_csv("runs/job-4321/history.csv")["epoch"].tolist() == list(range(200))
+
+
+@pytest.mark.parametrize(
+    ("visible", "given", "expected"),
+    [(5, {"CPUS_PER_TASK": 5}, 5), (64, {"CPUS_PER_TASK": 5}, 5), (3, {}, 3), (64, {"CPUS_ON_NODE": 12}, 3)],
+)
+def test_a_task_uses_the_cores_that_it_was_given(visible, given, expected, monkeypatch):
+    in_a_job(monkeypatch, tasks=4)
+    for name, value in (given | {"NTASKS_PER_NODE": 4}).items():
+        monkeypatch.setenv(f"SLURM_{name}", str(value))
+    threads = []
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(visible), raising=False)
+    monkeypatch.setattr(torch, "set_num_threads", threads.append)
+    trainer = make_trainer({"accelerator": "cpu", "devices": 4}, [])
+    trainer.strategy.launcher.launch(lambda: None)
+    assert threads == [expected] and default_workers(trainer) == expected - 1

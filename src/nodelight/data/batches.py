@@ -1,26 +1,26 @@
 """The loaders: a whole graph as one batch, or its nodes a share at a time."""
 
 import math
-import signal
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import torch
 from lightning.pytorch import Trainer
-from lightning.pytorch.utilities import suggested_max_num_workers
+from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, DistributedSampler
 
+from nodelight.data.workers import MORE_SHARED_MEMORY, default_workers, hand_over, start_worker, workers_with_room
 from nodelight.graph.attributed import Graph
 from nodelight.linalg.randomness import generator, mix_seed, seeded
+from nodelight.messages import say
 
-MOST_WORKERS = 4
 
-
-class Batch(NamedTuple):
-    """What a step works on.
+@dataclass(eq=False)
+class Batch:
+    """What a step works on. It must not be a tuple, because on CUDA, DDP moves every tensor in a tuple to the device.
 
     Args:
         nodes: Those to learn from, ascending. None stands for all of them.
@@ -32,6 +32,12 @@ class Batch(NamedTuple):
     nodes: Tensor | None = None
     cut: Any = None
     draws: Tensor | None = None
+
+    def to(self, device: torch.device, non_blocking: bool = False) -> Self:
+        """Move only what was cut. The graph was moved once, when it was prepared, and the nodes index it there."""
+        return self if self.cut is None else replace(self, cut=move_data_to_device(self.cut, device))
+
+    _replace = replace
 
 
 class LoaderPlan(NamedTuple):
@@ -94,10 +100,15 @@ class NodeSampler(DistributedSampler[Step]):
         return math.ceil(self.per_epoch / (self.batch_size * self.num_replicas))
 
     def __iter__(self) -> Iterator[Step]:
-        epoch, progress = self.trainer.current_epoch, self.trainer.fit_loop.epoch_loop.batch_progress
+        done = self.trainer.fit_loop.epoch_loop.batch_progress.current.completed
+        yield from self.steps(range(done, int(min(len(self), self.trainer.num_training_batches))))
+
+    def steps(self, numbers: range) -> Iterator[Step]:
+        """Yield these steps of the present epoch."""
+        epoch = self.trainer.current_epoch
         order = torch.randperm(len(self.units), generator=generator(mix_seed(self.seed, epoch)), device="cpu")
         shares = self.units[order[: self.per_epoch]].tensor_split(min(self.per_epoch, len(self) * self.num_replicas))
-        for step in range(progress.current.completed, int(min(len(self), self.trainer.num_training_batches))):
+        for step in numbers:
             share = shares[(step * self.num_replicas + self.rank) % len(shares)]
             nodes = share.sort().values if self.groups is None else self.nodes[torch.isin(self.groups, share)]
             yield Step(nodes, mix_seed(self.seed, epoch, step, self.rank))
@@ -121,25 +132,33 @@ class NodeBatches(DataLoader[tuple[Tensor, Any, Tensor]]):
 
     Args:
         num_workers: None gives a GPU up to four. On a CPU they would only take cores from training, so it gets none.
+            There are never more than shared memory has room for.
         on_host: Whether the graph is in host memory. Otherwise it is cut where it is, with no workers.
     """
 
     def __init__(self, plan: LoaderPlan, sampler: NodeSampler, num_workers: int | None, on_host: bool) -> None:
-        on_gpu = on_host and sampler.trainer.strategy.root_device.type == "cuda"
+        trainer, device = sampler.trainer, sampler.trainer.strategy.root_device
+        cuts = Cuts(plan.cut, torch.device("cpu") if on_host else device)
+        on_gpu = on_host and device.type == "cuda"
         if num_workers is None:
-            num_workers = min(MOST_WORKERS, suggested_max_num_workers(sampler.trainer.num_devices)) if on_gpu else 0
+            num_workers = default_workers(trainer) if on_gpu else 0
         # A worker must inherit the prepared graph, and only Linux forks safely.
         num_workers = num_workers if on_host and sys.platform == "linux" else 0
+        if num_workers:
+            room = workers_with_room(cuts[next(sampler.steps(range(1)))], trainer.num_devices)
+            if room < num_workers:
+                say(f"Shared memory has room for {room} of {num_workers} loader workers. {MORE_SHARED_MEMORY}.")
+                num_workers = room
         super().__init__(
-            Cuts(plan.cut, torch.device("cpu") if on_host else sampler.trainer.strategy.root_device),
+            cuts,
             batch_size=None,
             sampler=sampler,
-            collate_fn=tuple,
+            collate_fn=hand_over if num_workers else tuple,
             generator=generator(sampler.seed),
             num_workers=num_workers,
             persistent_workers=num_workers > 0,
             multiprocessing_context="fork" if num_workers else None,
-            worker_init_fn=_leave_signals_to_the_trainer,
+            worker_init_fn=start_worker,
             pin_memory=on_gpu,
         )
         self.graph = plan.graph
@@ -148,9 +167,3 @@ class NodeBatches(DataLoader[tuple[Tensor, Any, Tensor]]):
         # As a generator, this starts no worker until the first step, by when the epoch is known.
         for parts in super().__iter__():
             yield Batch(self.graph, *parts)
-
-
-def _leave_signals_to_the_trainer(worker: int) -> None:
-    """A terminal or a scheduler signals every process. The fit needs its workers until it has saved a checkpoint."""
-    for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
-        signal.signal(signum, signal.SIG_IGN)

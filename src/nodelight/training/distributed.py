@@ -3,9 +3,11 @@
 import os
 import threading
 import time
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+import psutil
 import torch.distributed as dist
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.strategies import DDPStrategy
@@ -70,8 +72,11 @@ def launch_early(trainer: Trainer) -> None:
 
 
 def _end_with(launcher: int) -> None:
-    while os.getppid() == launcher:
-        time.sleep(1)
+    """The launcher need not be the parent: in a virtual environment on Windows, a redirector stands between them."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(launcher)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(1)
     os._exit(1)
 
 

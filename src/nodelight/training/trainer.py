@@ -1,6 +1,7 @@
 """The Trainer, with defaults that suit epochs of one step."""
 
 import logging
+import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,8 +16,11 @@ from lightning.pytorch.trainer.connectors.checkpoint_connector import _Checkpoin
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.model_helpers import is_overridden
 
+from nodelight.data.workers import cores_per_rank
 from nodelight.errors import InputError
+from nodelight.messages import say
 from nodelight.training.checkpoints import AtomicCheckpointIO
+from nodelight.training.devices import IgnoreUnusableGpu, check_device, gpu_fault, spawn_if_forks_would_fail
 from nodelight.training.progress import PhaseBar
 
 DEFAULTS: dict[str, Any] = {
@@ -51,21 +55,29 @@ class OwnCheckpointsOnly(_CheckpointConnector):
     _hpc_resume_path = None
 
 
-def check_device(device: torch.device) -> None:
-    """Refuse a device that has no sparse products."""
-    if device.type == "mps":
-        raise InputError(
-            "Apple's MPS has no sparse products, which nodelight needs. "
-            'Use the CPU: --trainer.accelerator cpu, or Trainer(accelerator="cpu").'
-        )
-
-
 def make_trainer(options: dict[str, Any], callbacks: list[Callback]) -> Trainer:
     """Return a Trainer with the user's options over our defaults, and with these callbacks after the user's."""
     options = DEFAULTS | options
-    if options["accelerator"] == "auto":  # Lightning would pick Apple's MPS, which has no sparse products
+    is_auto = options["accelerator"] == "auto"
+    if is_auto:  # Lightning would pick Apple's MPS, which has no sparse products
         options["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
-    callbacks = [*as_list(options.get("callbacks")), *callbacks]
+    trainer = _build_trainer(options, callbacks)
+    check_device(trainer.strategy.root_device)
+    spawn_if_forks_would_fail(trainer)
+    if fault := gpu_fault(trainer):
+        if not is_auto or trainer.world_size > 1:  # One rank cannot change its device without the others.
+            raise InputError(f"The GPU cannot be used: {fault}\nTo use the CPU, pass --trainer.accelerator cpu.")
+        say(f"The GPU cannot be used, so this runs on the CPU. {fault}")
+        trainer = _build_trainer(options | {"accelerator": "cpu", "devices": 1}, callbacks)
+    if "SLURM_JOB_ID" in os.environ and "OMP_NUM_THREADS" not in os.environ:
+        # Unless this variable is set, Lightning divides a task's own cores among all the tasks of its machine.
+        os.environ["OMP_NUM_THREADS"] = str(cores_per_rank(trainer))
+        torch.set_num_threads(cores_per_rank(trainer))
+    return trainer
+
+
+def _build_trainer(options: dict[str, Any], callbacks: list[Callback]) -> Trainer:
+    callbacks = [*as_list(options.get("callbacks")), *callbacks, IgnoreUnusableGpu()]
     if options.get("enable_progress_bar") is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
         callbacks.append(PhaseBar())
     plugins = as_list(options.get("plugins"))
@@ -78,12 +90,11 @@ def make_trainer(options: dict[str, Any], callbacks: list[Callback]) -> Trainer:
             *(plugin for plugin in plugins if not isinstance(plugin, ClusterEnvironment)),
             LightningEnvironment(),
         ]
-    options |= {"callbacks": callbacks, "plugins": plugins, "enable_autolog_hparams": False}
+    options = options | {"callbacks": callbacks, "plugins": plugins, "enable_autolog_hparams": False}
     try:
         trainer = Trainer(**options)
     except (MisconfigurationException, TypeError, ValueError, RuntimeError) as error:
         raise InputError(f"Trainer settings: {error}") from None
-    check_device(trainer.strategy.root_device)
     trainer._checkpoint_connector = OwnCheckpointsOnly(trainer)
     return trainer
 
