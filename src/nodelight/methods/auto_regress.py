@@ -1,5 +1,7 @@
 """AutoRegress: AutoClassify's ensemble for a number, with an interval for each node."""
 
+from typing import Any, ClassVar
+
 import torch
 
 from nodelight.errors import InputError
@@ -34,6 +36,7 @@ class AutoRegress(EstimatorMethod):
 
     time_limit: Positive | None = None
 
+    _fitted: ClassVar[Any] = None  # It is not a setting.
     task = RegressionTask()
     inductive = True
     adjustable = ("time_limit",)
@@ -55,6 +58,10 @@ class AutoRegress(EstimatorMethod):
 
     def estimator(self) -> EnsembleRegressor:
         return EnsembleRegressor(self.sizes.has_attributes)
+
+    def sweep(self) -> Losses:
+        with torch.autocast(self.device.type, enabled=False):
+            return super().sweep()
 
     def figures(self) -> Losses:
         return {"loss": torch.tensor(self.state["loss"], device=self.device)}
