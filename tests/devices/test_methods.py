@@ -62,13 +62,15 @@ def test_fits_and_resumes_in_batches(name):
     assert_alike(resumed, resumed.predict(accelerator="cpu"))
 
 
-@pytest.mark.parametrize("name", [name for name, kind in METHODS.items() if kind.needs_features or kind.inductive])
+@pytest.mark.parametrize(
+    "name", [name for name, kind in METHODS.items() if kind.tags.needs_features or kind.tags.inductive]
+)
 def test_fits_sparse_features_and_weights_in_its_linear_form(name):
     data = graph().to_pyg()
     data.x = torch.cat([data.x.relu(), torch.eye(60), torch.eye(60), torch.eye(60)], dim=1).to_sparse()
     data.edge_weight = 1.0 + data.edge_index.sum(0) % 3
     result = fit_on_device(quick(name, form="approximate", regions=12, landmarks=20), data)
-    if METHODS[name].inductive:
+    if METHODS[name].tags.inductive:
         data.x = data.x.to_dense().flip(0)
         assert_alike(result.predict(data, accelerator="cuda"), result.predict(data, accelerator="cpu"))
 

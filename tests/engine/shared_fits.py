@@ -8,7 +8,8 @@ import torch
 from lightning.pytorch.loggers import CSVLogger
 
 import nodelight as nl
-from nodelight.linalg import mapped, tensors
+from nodelight.linalg import tensors
+from nodelight.parallel import mapped
 from tests.helpers import fit
 
 

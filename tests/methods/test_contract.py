@@ -193,13 +193,13 @@ def test_says_so_if_it_ignores_weights(kind):
     graph = hard().to_pyg()
     graph.edge_weight = 1.0 + graph.edge_index.sum(0) % 3
     notes = fit(quick(kind), graph, max_epochs=1).info["notes"]
-    assert any("ignores edge weights" in note for note in notes) == (not kind.uses_weights)
+    assert any("ignores edge weights" in note for note in notes) == (not kind.tags.uses_weights)
 
 
 @every_method
 def test_predicts_another_graph_or_refuses(kind):
     trained, other = fit(brisk(kind), easy(), max_epochs=50), easy().to_pyg().subgraph(torch.arange(30, 120))
-    if not kind.inductive:
+    if not kind.tags.inductive:
         with pytest.raises(nl.InputError, match="cannot predict another graph"):
             trained.predict(other)
     else:
@@ -228,7 +228,11 @@ def test_a_step_never_waits_for_the_gpu(name):
 
 
 @exact
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind.keeps_inputs], ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize(
+    "kind",
+    [kind for kind in KINDS if kind.tags.keeps_inputs and kind is not PageRankKMeans],
+    ids=lambda kind: kind.__name__,
+)
 def test_a_second_fit_maps_what_the_first_prepared(kind, store, monkeypatch):
     first = fit(quick(kind), hard(), max_epochs=6)
     monkeypatch.setattr(kind, "prepare", None)

@@ -15,7 +15,7 @@ from nodelight.tasks.classification import ClassificationTask
 from nodelight.tasks.clustering import ClusteringTask
 from tests.helpers import METHODS, answers, fit
 
-WEIGHTED = {name: kind for name, kind in METHODS.items() if kind.uses_weights}
+WEIGHTED = {name: kind for name, kind in METHODS.items() if kind.tags.uses_weights}
 CLUSTERERS = [name for name, kind in WEIGHTED.items() if isinstance(kind.task, ClusteringTask)]
 CLASSIFIERS = [name for name, kind in WEIGHTED.items() if isinstance(kind.task, ClassificationTask)]
 

@@ -71,7 +71,7 @@ def test_lr_find_tries_its_rates_and_leaves_the_method_fresh(name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, kind in METHODS.items() if kind.validates and kind.task.name == "classification"]
+    "name", [name for name, kind in METHODS.items() if kind.tags.validates and kind.task.name == "classification"]
 )
 def test_callbacks_can_monitor_validation_accuracy(name):
     best = ModelCheckpoint("best", monitor="val/acc", mode="max")
@@ -110,7 +110,7 @@ def test_a_users_schedule_goes_on_after_a_resume():
     assert rates.seen == pytest.approx([0.1, 0.05])  # Each is read just after that epoch's decay.
 
 
-@pytest.mark.parametrize("name", ["seed", "batch_size", "state"])
+@pytest.mark.parametrize("name", ["seed", "batch_size", "state", "ranks"])
 def test_a_reserved_name_is_refused(name):
     with pytest.raises(nl.InputError, match=f'"{name}", which is reserved'):
         type("Mine", (nl.GAT,), {"__annotations__": {name: int}, name: 3})

@@ -54,6 +54,10 @@ class InMemory(GraphData):
         )
 
 
-def as_datamodule(graph: Any) -> GraphData:
-    """Return a datamodule as it is, and wrap any other graph in ``InMemory``."""
+def as_datamodule(graph: Any, edge_index: Any = None, **edges: Any) -> GraphData:
+    """Return a datamodule as it is, and wrap any other graph in ``InMemory``. With ``edge_index``, it is ``x``."""
+    if edge_index is not None:
+        from torch_geometric.data import Data
+
+        graph = Data(graph, edge_index, **edges)
     return graph if isinstance(graph, GraphData) else InMemory(graph)

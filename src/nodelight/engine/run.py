@@ -26,8 +26,9 @@ from nodelight.errors import InputError, LostRank, TrainingError, is_out_of_memo
 from nodelight.interrupts import interruptible
 from nodelight.messages import is_rank_zero, say
 from nodelight.methods.base import AnyMethod
+from nodelight.methods.gradient import GradientMethod
 from nodelight.methods.memory import advice
-from nodelight.methods.solver import SolverMethod
+from nodelight.parallel.ranks import ALONE
 from nodelight.report.page import Report
 from nodelight.runs.checkpoint import RESUMED_TRAINER_SETTINGS, checkpoint_file, read_checkpoint, restore
 from nodelight.runs.features import RunFeatures
@@ -40,7 +41,7 @@ from nodelight.tasks.link_scores import beside_the_indices
 from nodelight.tasks.prediction import Prediction
 from nodelight.tasks.supervised import beside_the_baselines
 from nodelight.training.checkpoints import RunCheckpoint
-from nodelight.training.distributed import KeepRanks, is_lost_rank, launch_early, ranks_of, reruns_the_script
+from nodelight.training.distributed import is_lost_rank, launch_early, ranks_of, reruns_the_script
 from nodelight.training.slurm import requeue_signal
 from nodelight.training.trainer import as_list, make_trainer, on_one_device, predict_callbacks, quiet_lightning
 from nodelight.writing import recording_writes
@@ -88,7 +89,7 @@ class Run:
                 trainer, saver = self._make_trainer()
                 destination = Destination(self.out, self._config(), self.ckpt_path if self._fitting else None)
                 destination.check()
-                if self.is_command and self._fitting and self.method.shares_passes:
+                if self.is_command and self._fitting and self._may_train_on_ranks:
                     launch_early(trainer)
                 trainer = self._attach(trainer, saver)
                 with self._recording(destination, trainer, saver):
@@ -106,6 +107,13 @@ class Run:
     @property
     def _fitting(self) -> bool:
         return self.stage == "fit"
+
+    @property
+    def _may_train_on_ranks(self) -> bool:
+        """Whether it has weights is known only once it is built. The methods that have them have a learning rate."""
+        return (
+            isinstance(self.method, GradientMethod) and hasattr(self.method, "lr") and not self.method.tags.one_device
+        )
 
     def _restore(self) -> None:
         """Take the weights, the seed and the settings that shape training from the checkpoint, if there is one."""
@@ -128,9 +136,6 @@ class Run:
             requeue_signal=requeue_signal(as_list(self.trainer.get("plugins"))),
         )
         options = self.trainer | {"enable_checkpointing": True}
-        is_shared_solver = isinstance(self.method, SolverMethod) and self.method.shares_passes
-        if is_shared_solver and str(options.get("precision")) in ("16", "16-mixed"):
-            del options["precision"]  # On several GPUs, its scaler would look for gradients.
         trainer = make_trainer(options, [saver])
         settle_rank(trainer)
         return trainer, saver
@@ -160,12 +165,11 @@ class Run:
             if not self._fitting and not len(dataset.parts.get("test" if self.stage == "test" else "val", ())):
                 raise InputError(f"There are no unseen, labelled nodes to {self.stage} on. Use predict instead.")
             method.note(describe_split(dataset))
-        can_share = method.has_gradients or (method.shares_passes and reruns_the_script(trainer))
-        if trainer.world_size > 1 and not (self._fitting and can_share):
-            why = f"{type(method).__name__} takes no gradient steps" if self._fitting else "Prediction is a single pass"
+        if trainer.world_size > 1 and not (self._fitting and method.has_gradients and not method.tags.one_device):
+            why = f"{type(method).__name__} works on threads" if self._fitting else "Prediction is a single pass"
             method.note(f"{why}, so it uses one device.")
             return make_trainer(on_one_device(self.trainer | {"enable_checkpointing": True}), [saver])
-        if trainer.world_size > 1 and method.has_gradients and method.nodes_per_step is None:
+        if trainer.world_size > 1 and isinstance(method, GradientMethod) and method.nodes_per_step is None:
             method.note("Every device repeats the whole graph, which gains little. --data.batch_size shares the work.")
         return trainer
 
@@ -213,9 +217,8 @@ class Run:
             # In full precision, as any later prediction from the checkpoint will be.
             alone = {"accelerator": device.type, "devices": [device.index] if device.type == "cuda" else 1}
             callbacks = predict_callbacks(self.trainer.get("callbacks")) if is_rank_zero() else []
-            if reruns_the_script(trainer):
-                callbacks.append(KeepRanks(ranks_of(trainer)))
-            make_trainer(alone | {"enable_checkpointing": False}, callbacks).predict(method, datamodule=self.data)
+            with method.sharing(ranks_of(trainer) if reruns_the_script(trainer) else ALONE):
+                make_trainer(alone | {"enable_checkpointing": False}, callbacks).predict(method, datamodule=self.data)
             costs = {"time/fit_seconds": time.perf_counter() - began} | _peak_memory(device)
         else:
             quiet = {} if self.stage == "predict" else {"verbose": False}
@@ -244,6 +247,7 @@ class Run:
                 "command": self.stage,
                 "task": self.method.task.name,
                 "method": type(self.method).__name__,
+                "preset": self.method.preset_label,
                 "graph": dataset.source.name,
                 "seed": self.seed,
                 "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
@@ -299,9 +303,8 @@ def _peak_memory(device: torch.device) -> dict[str, float]:
 def _closing_lines(task: Task, outputs: Outputs, folder: RunFolder | None) -> str:
     metrics, lines = outputs.metrics, []
     if "time/fit_seconds" in metrics:
-        lines.append(
-            f"{outputs.info['method']}: {len(outputs.history):,} epoch(s) in {metrics['time/fit_seconds']:.1f} s."
-        )
+        name = outputs.info["method"] + (f" (preset {preset})" if (preset := outputs.info.get("preset")) else "")
+        lines.append(f"{name}: {len(outputs.history):,} epoch(s) in {metrics['time/fit_seconds']:.1f} s.")
     lines.append(f"{task.headline(outputs.predictions)}.")
     if shown := [f"{name} {metrics[name]:.3f}" for name in task.headline_scores if name in metrics]:
         lines.append("  ".join(shown))

@@ -5,11 +5,10 @@ from __future__ import annotations
 from time import monotonic
 
 from nodelight.errors import TrainingError
-from nodelight.linalg.ranks import current
 
 
 class OutOfTime(TrainingError):
-    """Raised inside a member that cannot be finished in time. The ensemble goes on without it, on every rank."""
+    """Raised inside a member that cannot be finished in time. The ensemble goes on without it."""
 
 
 class Deadline:
@@ -30,8 +29,7 @@ class Deadline:
 
     @property
     def has_passed(self) -> bool:
-        """Ranks that work together must stop together, so for them it has passed once it has for any one."""
-        passed = self.end is not None and any(current().gather(monotonic() > self.end))
+        passed = self.end is not None and monotonic() > self.end
         self.whole.was_reached |= passed
         return passed
 

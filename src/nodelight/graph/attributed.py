@@ -52,6 +52,8 @@ class Graph:
         events: The rows of its log, if they have times.
         node_type: 0 or 1, ``[N]``, if the edges join two kinds of node.
         columns: Which features came from which of the user's columns.
+        y_all: ``y`` with the test answers too, if nodelight made the split and some nodes have no answer. A method may
+            use it only to answer for those nodes.
 
     Example:
         >>> graph = nl.Graph(nl.undirected(torch.tensor([0, 1]), torch.tensor([1, 2]), None, num_nodes=3))
@@ -71,6 +73,7 @@ class Graph:
     events: Events | None = None
     node_type: Tensor | None = None
     columns: list[FeatureColumn] = field(default_factory=list)
+    y_all: Tensor | None = None
 
     @property
     def num_nodes(self) -> int:

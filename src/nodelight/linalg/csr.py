@@ -15,9 +15,8 @@ import scipy.sparse
 import torch
 from torch import Tensor
 
-from nodelight.linalg.passes import by_rows, joined, ranks_for
+from nodelight.linalg.passes import THREADS, by_rows
 from nodelight.linalg.pattern import Pattern, Product, SampledProduct
-from nodelight.linalg.ranks import ALONE, Ranks, current, together
 from nodelight.linalg.tensors import blocks, inverse, offsets, runs, sum_by
 from nodelight.messages import progress
 
@@ -69,21 +68,15 @@ class Csr:
     @classmethod
     def stack(cls, parts: list[Csr]) -> Csr:
         """The parts' rows, one part after another."""
-        return cls._joined(parts, ALONE)
+        pieces = zip(*((part.counts, part.col, part.values) for part in parts))
+        counts, col, values = (own[0] if len(own) == 1 else torch.cat(own) for own in pieces)
+        return cls(Pattern(offsets(counts), col, parts[0].shape[1]), values)
 
     @classmethod
     def by_rows(cls, compute: Callable[[slice], Csr], parts: Iterable[slice], what: str = "preparing") -> Csr:
-        """``stack([compute(rows) for rows in parts])``, as a pass that the ranks share. ``what`` names its bar."""
+        """``stack([compute(rows) for rows in parts])``, on threads. ``what`` names its progress bar."""
         parts = list(parts)
-        ranks = ranks_for(parts)
-        with together(ALONE):
-            return cls._joined([compute(rows) for rows in progress(ranks.own(parts), what)], ranks)
-
-    @classmethod
-    def _joined(cls, parts: list[Csr], ranks: Ranks) -> Csr:
-        pieces = zip(*((part.counts, part.col, part.values) for part in parts))
-        counts, col, values = (joined(own, ranks) for own in pieces)
-        return cls(Pattern(offsets(counts), col, parts[0].shape[1]), values)
+        return cls.stack([block for _, block in zip(progress(parts, what), THREADS.map(compute, parts), strict=True)])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -123,9 +116,6 @@ class Csr:
         if dense.dim() == 1:
             return (self @ dense[:, None])[:, 0]
         dtype = torch.promote_types(dense.dtype, torch.float32)
-        if current().size > 1 and not torch.is_grad_enabled():
-            dense = dense.to(dtype).contiguous()
-            return by_rows(lambda rows: self[rows] @ dense, self.row_blocks(dense.shape[1]))
         return Product.apply(self.pattern, self.values.to(dtype), dense.to(dtype))
 
     def __getitem__(self, rows: Tensor | slice) -> Csr:

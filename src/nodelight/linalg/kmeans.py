@@ -5,14 +5,16 @@ import math
 import torch
 from torch import Tensor
 
-from nodelight.linalg.passes import joined, ranks_for, summed
+from nodelight.linalg.passes import THREADS, Workers
 from nodelight.linalg.randomness import generator, sample_rows
 from nodelight.linalg.tensors import BLOCK_ENTRIES, blocks, sum_by
 
 SAMPLE_SIZE = 20_000
 
 
-def kmeans(points: Tensor, count: int, restarts: int = 10, seed: int = 0) -> tuple[Tensor, Tensor]:
+def kmeans(
+    points: Tensor, count: int, restarts: int = 10, seed: int = 0, workers: Workers = THREADS
+) -> tuple[Tensor, Tensor]:
     """Return each point's cluster, ``[N]``, and the centres, ``[K, D]``, of the restart with the least inertia."""
     with torch.autocast(points.device.type, enabled=False):
         points = points.detach().float()
@@ -25,8 +27,8 @@ def kmeans(points: Tensor, count: int, restarts: int = 10, seed: int = 0) -> tup
         best = centers[inertia.argmin()]
         if len(sample) < len(points):
             for _ in range(5):
-                best = cluster_means(points, nearest_center(points, best)[0], best)
-        return nearest_center(points, best)[0], best
+                best = cluster_means(points, nearest_center(points, best, workers)[0], best, workers)
+        return nearest_center(points, best, workers)[0], best
 
 
 def kmeans_bytes(num_points: int, count: int) -> int:
@@ -41,20 +43,26 @@ def squared_distances(points: Tensor, centers: Tensor) -> Tensor:
     return (lengths - 2 * points @ centers.mT).clamp(min=0)
 
 
-def nearest_center(points: Tensor, centers: Tensor) -> tuple[Tensor, Tensor]:
+def nearest_center(points: Tensor, centers: Tensor, workers: Workers = THREADS) -> tuple[Tensor, Tensor]:
     """Each point's nearest centre, and its squared distance from it."""
-    parts = list(blocks(len(points), max(len(centers), points.shape[1])))
-    ranks = ranks_for(parts)
-    distances, nearest = zip(*(squared_distances(points[rows], centers).min(1) for rows in ranks.own(parts)))
-    return joined(nearest, ranks), joined(distances, ranks)
+
+    def search(block: Tensor) -> Tensor:
+        return torch.stack([part.double() for part in squared_distances(block, centers).min(1)], dim=1)
+
+    distances, nearest = workers.row_wise(search, points, len(centers)).T
+    return nearest.long(), distances.to(points.dtype).contiguous()
 
 
-def cluster_means(points: Tensor, clusters: Tensor, fallback: Tensor | None = None) -> Tensor:
+def cluster_means(
+    points: Tensor, clusters: Tensor, fallback: Tensor | None = None, workers: Workers = THREADS
+) -> Tensor:
     """The mean of each cluster. An empty one keeps its row of ``fallback``, or is zero."""
     count = int(clusters.max()) + 1 if fallback is None else len(fallback)
     parts = list(blocks(len(points), points.shape[1]))
-    sizes = summed(lambda rows: sum_by(clusters[rows], points.new_ones(rows.stop - rows.start, 1), count), parts)
-    means = summed(lambda rows: sum_by(clusters[rows], points[rows], count), parts) / sizes.clamp(min=1)
+    sizes = workers.summed(
+        lambda rows: sum_by(clusters[rows], points.new_ones(rows.stop - rows.start, 1), count), parts
+    )
+    means = workers.summed(lambda rows: sum_by(clusters[rows], points[rows], count), parts) / sizes.clamp(min=1)
     return means if fallback is None else torch.where(sizes > 0, means, fallback)
 
 
@@ -66,7 +74,8 @@ def _spread_starts(points: Tensor, count: int, restarts: int, draws: torch.Gener
     gaps = points.new_ones(restarts, len(points))
     centers = []
     for index, chance in enumerate(chances):
-        total = gaps.cumsum(1)
+        # CUDA has no deterministic cumsum of floats.
+        total = (gaps.cpu() if torch.are_deterministic_algorithms_enabled() else gaps).cumsum(1).to(gaps.device)
         candidates = torch.searchsorted(total, chance * total[:, -1:]).clamp(max=len(points) - 1)
         options = (lengths[candidates, None] + lengths - 2 * points[candidates] @ points.T).clamp_(min=0)
         if index:

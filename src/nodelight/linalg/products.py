@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 
 from nodelight.linalg.csr import Csr, Features
-from nodelight.linalg.passes import by_rows, ranks_for
+from nodelight.linalg.passes import by_rows
+from nodelight.linalg.pattern import Pattern
 from nodelight.linalg.tensors import blocks, budgeted, runs, sum_by
 
 
@@ -68,17 +69,5 @@ def pruned_product(left: Csr, right: Csr, keep: int) -> Csr:
 
 
 def transposed(matrix: Csr) -> Csr:
-    """``matrix.T``, of which each rank sorts out its own rows. Nothing is kept for a later transpose."""
-    ranks = ranks_for(matrix.row_blocks())
-
-    def columns(span: slice) -> Csr:
-        kept = []
-        for rows in matrix.row_blocks():
-            block = matrix[rows]
-            inside = ((block.col >= span.start) & (block.col < span.stop)).nonzero()[:, 0]
-            kept.append((block.row[inside] + rows.start, block.col[inside] - span.start, block.values[inside]))
-        row, col, values = map(torch.cat, zip(*kept))
-        col, order = col.sort(stable=True)
-        return Csr.from_sorted(col, row[order], values[order], (span.stop - span.start, len(matrix)))
-
-    return Csr.by_rows(columns, (ranks.span(matrix.shape[1], rank) for rank in range(ranks.size)))
+    """``matrix.T``, without keeping the order of its entries for a later transpose."""
+    return Csr(Pattern(matrix.pattern.rowptr, matrix.col, matrix.shape[1]), matrix.values).T

@@ -11,13 +11,12 @@ from nodelight.linalg.kmeans import cluster_means
 from nodelight.linalg.passes import row_wise
 from nodelight.linalg.pattern import Pattern
 from nodelight.linalg.randomness import sample_rows
-from nodelight.linalg.ranks import current
 from nodelight.linalg.tensors import blocks, offsets, topk
 from nodelight.messages import progress
 
 PROBED_CELLS = 12
 SAMPLE_PER_CELL, KMEANS_STEPS = 40, 8
-MOST_CROWDED = 16
+MAX_CROWDING = 16
 """A cell is searched in full up to this many times the mean size. Only near copies of one row make a larger one."""
 
 
@@ -32,21 +31,16 @@ def approximate_search(points: Tensor, count: int, seed: int = 0) -> Csr:
     Returns:
         A sparse ``[N, N]`` matrix of the products that were found, where they are positive.
     """
-    ranks = current()
     with torch.autocast(points.device.type, enabled=False):
         plan = _plan_search(points, seed)
-        shares = [ranks.span(len(points), rank) for rank in range(ranks.size)]
-        return Csr.by_rows(lambda rows: _search_rows(points, rows, plan, count), shares)
+        return _search_rows(points, plan, count)
 
 
-def _search_rows(points: Tensor, rows: slice, plan: list[tuple[Tensor, Tensor]], count: int) -> Csr:
-    own = points[rows]
-    products = points.new_zeros(len(own), count)
+def _search_rows(points: Tensor, plan: list[tuple[Tensor, Tensor]], count: int) -> Csr:
+    products = points.new_zeros(len(points), count)
     found = torch.zeros_like(products, dtype=torch.long)
     for queries, members in progress(plan, "neighbours"):
-        if len(own) < len(points):
-            queries = queries[(queries >= rows.start) & (queries < rows.stop)] - rows.start
-        _search_cell(own, queries, points.index_select(0, members), members, products, found)
+        _search_cell(points, queries, points.index_select(0, members), members, products, found)
     found, order = found.sort()
     products = products.gather(1, order)
     kept = products > 0
@@ -63,7 +57,7 @@ def _plan_search(points: Tensor, seed: int) -> list[tuple[Tensor, Tensor]]:
     centers = _spherical_kmeans(points[sample], num_cells, seed)
     probed = _nearest_cells(points, centers, PROBED_CELLS)[rows]
     members, visitors = (_rows_by_cell(rows, cells, len(centers)) for cells in (probed[:, :1], probed[:, 1:]))
-    most = MOST_CROWDED * len(rows) // num_cells
+    most = MAX_CROWDING * len(rows) // num_cells
     searched = [cell[:: 1 + len(cell) // most] for cell in members]
     # Each row searches its own cell first. What it finds there lets it skip most of the work in the other cells.
     pairs = [*zip(members, searched), *zip(visitors, searched)]

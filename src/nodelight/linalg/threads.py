@@ -23,7 +23,7 @@ def map_in_threads(compute: Callable[[Item], Value], items: Sequence[Item]) -> I
     has_grad = torch.is_grad_enabled()
 
     def start_thread() -> None:
-        torch.get_num_threads()  # The first call in a thread copies the process's setting, and would undo the next line.
+        torch.get_num_threads()  # A thread's first call copies the process's setting, so make it first.
         torch.set_num_threads(1)
         torch.set_grad_enabled(has_grad)
 

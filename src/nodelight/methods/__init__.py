@@ -25,9 +25,11 @@ from nodelight.methods.surfing.base import Embedding
 from nodelight.methods.surfing.danep import DANEP
 from nodelight.methods.surfing.hanep import HANEP
 from nodelight.methods.surfing.ppmi_svd import PPMISVD
+from nodelight.methods.tags import Tags
 from nodelight.methods.walks.agrwnc import AGRWNC
 from nodelight.methods.walks.brwcd import BRWCD
 from nodelight.tasks.prediction import Prediction
+from nodelight.training.stopping import StopEarly
 
 __all__ = [
     "AGRWNC",
@@ -63,4 +65,6 @@ __all__ = [
     "Relational",
     "Sizes",
     "SolverMethod",
+    "StopEarly",
+    "Tags",
 ]

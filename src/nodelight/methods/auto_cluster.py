@@ -13,8 +13,8 @@ from nodelight.estimators.communities.fitted import Answer, AutoClusterState, ex
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import take_rows
 from nodelight.linalg.csr import Csr
+from nodelight.methods.base import Losses
 from nodelight.methods.clustering import ClusteringMixin
-from nodelight.methods.hooks import Losses
 from nodelight.methods.solver import SolverMethod
 from nodelight.settings import Count, Positive
 from nodelight.tasks.clustering import Communities

@@ -1,15 +1,13 @@
 """AutoRegress: AutoClassify's ensemble for a number, with an interval for each node."""
 
-from typing import Any, ClassVar
-
 import torch
 
 from nodelight.errors import InputError
 from nodelight.estimators.ensemble.fitting import ensemble_bytes
 from nodelight.estimators.ensemble.regressor import EnsembleRegressor
 from nodelight.graph.attributed import Graph
+from nodelight.methods.base import Losses
 from nodelight.methods.estimator import EstimatorMethod
-from nodelight.methods.hooks import Losses
 from nodelight.settings import Positive
 from nodelight.tasks.regression import RegressionTask
 
@@ -36,7 +34,6 @@ class AutoRegress(EstimatorMethod):
 
     time_limit: Positive | None = None
 
-    _fitted: ClassVar[Any] = None  # It is not a setting.
     task = RegressionTask()
     inductive = True
     adjustable = ("time_limit",)
@@ -58,10 +55,6 @@ class AutoRegress(EstimatorMethod):
 
     def estimator(self) -> EnsembleRegressor:
         return EnsembleRegressor(self.sizes.has_attributes)
-
-    def sweep(self) -> Losses:
-        with torch.autocast(self.device.type, enabled=False):
-            return super().sweep()
 
     def figures(self) -> Losses:
         return {"loss": torch.tensor(self.state["loss"], device=self.device)}

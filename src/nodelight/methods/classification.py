@@ -1,24 +1,19 @@
 """The base of every classifier."""
 
-from typing import ClassVar
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
-from nodelight.methods.base import Method
-from nodelight.methods.gradient import GradientMethod
-from nodelight.methods.hooks import Inputs, State
+from nodelight.methods.base import Inputs, Losses, Method, State
+from nodelight.methods.validated import Validated
 from nodelight.tasks.classification import ClassificationTask
 from nodelight.tasks.prediction import Prediction
 
 
 class ClassificationMixin(Method[Inputs, State]):
     """What every classifier shares. It learns from the training labels, and gives each node's class probabilities."""
-
-    handles_multilabel: ClassVar[bool] = False
 
     task = ClassificationTask()
 
@@ -28,7 +23,7 @@ class ClassificationMixin(Method[Inputs, State]):
             raise InputError(f"{name} needs known labels, but the graph has none. Name their column with --data.label.")
         if not len(graph.train):
             raise InputError(f"{name} needs known labels, but no node of the training split has one.")
-        if graph.y.dim() == 2 and not self.handles_multilabel:
+        if graph.y.dim() == 2 and not self.tags.handles_multilabel:
             raise InputError(
                 f"{name} takes one class a node, but this graph has several labels a node. Use AutoClassify or GAT."
             )
@@ -46,8 +41,10 @@ class ClassificationMixin(Method[Inputs, State]):
         return prediction
 
 
-class Classification(ClassificationMixin[Inputs, State], GradientMethod[Inputs, State]):
+class Classification(ClassificationMixin[Inputs, State], Validated[Inputs, State]):
     """The class to subclass for a classifier. Fill in ``build``, ``losses`` and ``infer``.
+
+    Each epoch it logs ``val/acc`` and ``val/loss``. It stops early, and keeps its best weights.
 
     Example:
         >>> class Linear(nl.Classification):
@@ -57,14 +54,31 @@ class Classification(ClassificationMixin[Inputs, State], GradientMethod[Inputs, 
         ...         self.layer = torch.nn.Linear(sizes.num_features, sizes.num_classes)
         ...
         ...     def losses(self, nodes):
-        ...         x, y, train = self.inputs.x, self.inputs.y, self.inputs.train
-        ...         return {"cross_entropy": torch.nn.functional.cross_entropy(self.layer(x[train]), y[train])}
+        ...         data = self.inputs.to_pyg()
+        ...         x, y = data.x[data.train_mask], data.y[data.train_mask]
+        ...         return {"cross_entropy": torch.nn.functional.cross_entropy(self.layer(x), y)}
         ...
         ...     def infer(self):
-        ...         return nl.Prediction(probabilities=self.layer(self.inputs.x).softmax(1))
+        ...         return nl.Prediction(probabilities=self.layer(self.inputs.to_pyg().x).softmax(1))
         >>> nl.fit(Linear(), nl.Planted(60, 3, signal=3), max_epochs=10).metrics["test/acc"]
         1.0
     """
+
+    monitor = "val/acc"
+
+    def validation_logits(self, nodes: Tensor) -> Tensor:
+        """Return the logits of the validation nodes. Override it if that takes less than predicting every node."""
+        probabilities = self.task.output(self.infer())[nodes]
+        return probabilities.logit(1e-7) if self.sizes.multilabel else probabilities.clamp(min=1e-30).log()
+
+    def validation_scores(self) -> Losses:
+        graph = self.attached.graph
+        if graph.y is None or graph.val is None or not len(graph.val):
+            return {}
+        logits = self.validation_logits(graph.val.to(self.data_device)).float()
+        y = graph.y[graph.val].to(logits.device)
+        right = (logits > 0 if self.sizes.multilabel else logits.argmax(1)) == y
+        return {"acc": right.float().mean(), "loss": cross_entropy(logits, y)}
 
 
 def cross_entropy(logits: Tensor, y: Tensor, reduction: str = "mean") -> Tensor:

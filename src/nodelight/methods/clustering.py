@@ -1,7 +1,7 @@
 """The base of every clustering method."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -12,9 +12,8 @@ from nodelight.graph.neighbours import Form, exact_search, similarity_graph
 from nodelight.graph.partition import posterior
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.kmeans import kmeans
-from nodelight.methods.base import Method
+from nodelight.methods.base import Inputs, Method, State
 from nodelight.methods.gradient import GradientMethod
-from nodelight.methods.hooks import Inputs, State
 from nodelight.settings import Count
 from nodelight.tasks.clustering import ClusteringTask
 from nodelight.tasks.embedding import EmbeddingTask
@@ -31,8 +30,6 @@ class ClusteringMixin(Method[Inputs, State]):
     num_clusters: Count | None
 
     task = ClusteringTask()
-    numbers_clusters: ClassVar[bool] = False
-    """Whether ``infer`` gives the final numbers. Otherwise clusters are numbered from 0 by falling size."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -61,7 +58,7 @@ class ClusteringMixin(Method[Inputs, State]):
     def finish(self, prediction: Prediction, quiet: bool) -> Prediction:
         if prediction.clusters is None or quiet:
             return prediction
-        if not self.numbers_clusters and not self._numbering.get("keeps_numbers"):
+        if not self.tags.numbers_clusters and not self._numbering.get("keeps_numbers"):
             # On another graph the sizes are those of the training graph, so that a number keeps its meaning.
             trained = self._numbering.get("cluster_sizes") if self.on_new_graph else None
             _renumber(prediction, trained)
@@ -81,7 +78,7 @@ class ClusteringMixin(Method[Inputs, State]):
         return prediction
 
     def on_train_end(self) -> None:
-        if not self.inductive or self.numbers_clusters or self._numbering.get("keeps_numbers"):
+        if not self.tags.inductive or self.tags.numbers_clusters or self._numbering.get("keeps_numbers"):
             return
         with self.sharing():
             clusters = self.predict_graph(quiet=True).clusters

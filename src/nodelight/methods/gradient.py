@@ -4,15 +4,18 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import torch
+from lightning.pytorch import Callback
 from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 
-from nodelight.data.batches import Batch
+from nodelight.data.batches import Batch, LoaderPlan
+from nodelight.graph.attributed import Graph
 from nodelight.linalg.randomness import seeded
-from nodelight.methods.base import Method
-from nodelight.methods.hooks import Inputs, Losses, State
+from nodelight.methods.base import Inputs, Losses, Method, State
+from nodelight.methods.tags import Tags
+from nodelight.training.stopping import BestWeights, stopping_callbacks
 
 Movable = TypeVar("Movable")
 
@@ -34,13 +37,35 @@ class GradientMethod(Method[Inputs, State]):
         2
     """
 
-    keeps_inputs = True
+    tags = Tags(keeps_inputs=True)
+    adjustable = ("lr", "weight_decay", "dropout", "patience")
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self.make_optimizer: Callable[[Iterator[nn.Parameter]], Optimizer] | None = None
         self.make_lr_scheduler: Callable[[Optimizer], LRScheduler] | None = None
         self._cut: Any = None
+
+    def cut(self, nodes: Tensor | None) -> Any:
+        """Sample and slice what a step on those nodes (all, if None) needs. ``losses`` gets it from ``batch``.
+
+        It may run ahead, in a loader's worker. So it reads ``inputs`` and settings, and nothing that a fit changes.
+        """
+
+    def stopping(self) -> BestWeights | None:
+        """Return the method's own rule for stopping early, if it has one. A ``StopEarly`` of the user's replaces it."""
+        return None
+
+    def configure_callbacks(self) -> list[Callback]:
+        return [*super().configure_callbacks(), *stopping_callbacks(self.trainer, self.stopping())]
+
+    @property
+    def nodes_per_step(self) -> int | None:
+        """The size of a batch, or None for the whole graph."""
+        return self.batch_size
+
+    def loader_plan(self, graph: Graph, validates: bool) -> LoaderPlan:
+        return LoaderPlan(graph, self.nodes_per_step, validates, self.cut)
 
     def losses(self, nodes: Tensor | None) -> Losses:
         """Return the named, weighted terms of one step, on those nodes or, given None, on all."""
@@ -73,12 +98,19 @@ class GradientMethod(Method[Inputs, State]):
                 terms = self.losses(batch.nodes)
         finally:
             self._cut = None
-        loss = torch.stack([term.float() for term in terms.values()]).sum() if self.has_gradients else None
+        loss = torch.stack([term.float() for term in terms.values()]).sum() if terms and self._has_weights else None
         self.terms = {name: term.detach() for name, term in (terms if loss is None else terms | {"loss": loss}).items()}
+        if loss is not None and self.trainer.world_size > 1:  # DDP needs a gradient for every weight in every step.
+            loss = loss + 0 * sum(weight.flatten()[:1].sum() for weight in self.parameters() if weight.requires_grad)
         return self.no_loss() if loss is None else loss
 
+    @property
+    def _has_weights(self) -> bool:
+        """A subclass that builds its layers late may claim ``has_gradients`` before it has any."""
+        return next(self.parameters(), None) is not None
+
     def configure_optimizers(self) -> Any:
-        if not self.has_gradients:
+        if not self._has_weights:
             return None
         if self.make_optimizer is not None:
             optimizer = self.make_optimizer(self.parameters())
@@ -96,7 +128,7 @@ class GradientMethod(Method[Inputs, State]):
     def owns_optimizer(self) -> bool:
         """Whether the optimiser is our own Adam, with no schedule. Only then may its settings be changed mid-fit."""
         overridden = getattr(self.configure_optimizers, "__func__", None) is not GradientMethod.configure_optimizers
-        return self.has_gradients and not (overridden or self.make_optimizer or self.trainer.lr_scheduler_configs)
+        return self._has_weights and not (overridden or self.make_optimizer or self.trainer.lr_scheduler_configs)
 
     def apply_adam_settings(self) -> None:
         """Give our own Adam the present ``adam_settings``."""

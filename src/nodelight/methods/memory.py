@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import psutil
 import torch
@@ -13,9 +13,6 @@ import torch
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
 from nodelight.linalg.csr import Csr
-
-if TYPE_CHECKING:
-    from nodelight.methods.base import AnyMethod
 
 WORKSPACE_BYTES = 2**26
 """What blocked computations hold at a time, whatever the method and the graph."""
@@ -25,6 +22,27 @@ SIZE_SETTINGS = ("num_clusters", "width", "hidden_channels", "heads", "depth", "
 OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
+class Sized(Protocol):
+    """The part of ``nl.Method`` that decides its memory."""
+
+    @property
+    def settings(self) -> dict[str, Any]: ...
+
+    @property
+    def device(self) -> torch.device: ...
+
+    @property
+    def data_device(self) -> torch.device: ...
+
+    @property
+    def batch_size(self) -> int | None: ...
+
+    @property
+    def has_gradients(self) -> bool: ...
+
+    def step_bytes(self, nodes: int, edges: int) -> float: ...
+
+
 class FreeMemory(NamedTuple):
     """How many more bytes can be had, and a phrase that says what sets that limit."""
 
@@ -32,7 +50,7 @@ class FreeMemory(NamedTuple):
     where: str
 
 
-def check_memory(method: AnyMethod, graph: Graph) -> None:
+def check_memory(method: Sized, graph: Graph) -> None:
     """Refuse at once a whole-graph fit that would later be killed for lack of memory."""
     needed, free = estimate(method, graph.num_nodes, graph.num_edges), free_memory(method.data_device)
     if needed > free.size:
@@ -42,7 +60,7 @@ def check_memory(method: AnyMethod, graph: Graph) -> None:
         )
 
 
-def estimate(method: AnyMethod, num_nodes: int, num_edges: int) -> float:
+def estimate(method: Sized, num_nodes: int, num_edges: int) -> float:
     """The bytes that fitting a built method adds at its peak, on a graph of that many nodes and undirected edges."""
     return WORKSPACE_BYTES + method.step_bytes(num_nodes, 2 * num_edges + num_nodes)
 
@@ -54,13 +72,15 @@ def feature_bytes(graph: Graph | None) -> int:
     return 20 * len(graph.x.col) if isinstance(graph.x, Csr) else 4 * graph.x.numel()
 
 
-def advice(method: AnyMethod) -> str:
+def advice(method: Sized) -> str:
     """One sentence on how to make this method take less memory. It names only settings that the method has."""
     settings, ways = method.settings, []
     on_gpu = (method.device if method.batch_size else method.data_device).type == "cuda"
     if method.batch_size:
         ways.append("lower --data.batch_size")
-    elif method.has_gradients and (on_gpu or method.nodes_per_step is None):  # Batches also keep the graph off a GPU.
+    elif method.has_gradients and (
+        on_gpu or getattr(method, "nodes_per_step", None) is None
+    ):  # Batches also keep the graph off a GPU.
         ways.append("train in batches (--data.batch_size 4096)")
     if settings.get("form") == "exact":
         ways.append("set --model.form approximate")

@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from typing_extensions import TypeVar
 
 from nodelight.linalg.kmeans import kmeans, kmeans_bytes, nearest_center
-from nodelight.linalg.passes import row_wise
+from nodelight.methods.base import Inputs
 from nodelight.methods.clustering import Clustering
-from nodelight.methods.hooks import Inputs
 from nodelight.nn.losses import clustering_loss, sharpen, soft_assign
 from nodelight.settings import Count, Natural, Share, Weight
 from nodelight.tasks.prediction import Prediction
@@ -53,6 +52,8 @@ class SelfTraining(Clustering[Inputs, State]):
     cluster_weight: Weight = 10.0
     update_every: Count = 5
     tolerance: Share = 0.0005
+
+    adjustable = ("pretrain_epochs", "update_every", "cluster_weight", "tolerance")
 
     @abstractmethod
     def embed(self) -> Tensor: ...
@@ -109,9 +110,11 @@ class SelfTraining(Clustering[Inputs, State]):
 
     def _targets(self, z: Tensor) -> tuple[Tensor, Tensor]:
         centers = self.centers.to(z.device)
-        q = row_wise(lambda block: soft_assign(block, centers), z, len(centers))
+        q = self.ranks.row_wise(lambda block: soft_assign(block, centers), z, len(centers))
         totals = q.sum(0)
-        return row_wise(lambda block: sharpen(block, totals), q), row_wise(lambda block: block.argmax(1), q)
+        return self.ranks.row_wise(lambda block: sharpen(block, totals), q), self.ranks.row_wise(
+            lambda block: block.argmax(1), q
+        )
 
     def clustering_bytes(self, nodes: int) -> int:
         """Estimate the memory of placing the centres, or of the KL term with its ``[N, K]`` tables, if that is more."""
@@ -123,11 +126,13 @@ class SelfTraining(Clustering[Inputs, State]):
     def infer(self) -> Prediction:
         z = self.embed()
         if not self.refining:
-            clusters = kmeans(z, min(self.num_clusters, len(z)), RESTARTS, self.seed)[0]
+            clusters = kmeans(z, min(self.num_clusters, len(z)), RESTARTS, self.seed, self.ranks)[0]
             return Prediction(clusters, embedding=z, pretrain_clusters=clusters)
         before = None if self.on_new_graph else self.state["pretrain_clusters"]
-        return Prediction(nearest_center(z, self.centers.to(z.device))[0], embedding=z, pretrain_clusters=before)
+        return Prediction(
+            nearest_center(z, self.centers.to(z.device), self.ranks)[0], embedding=z, pretrain_clusters=before
+        )
 
     def _place_centers(self, z: Tensor) -> None:
         """GPUs round differently from run to run, so every rank takes the centres of rank 0."""
-        self.centers.copy_(self.ranks.gather(kmeans(z, self.num_clusters, RESTARTS, self.seed)[1].cpu())[0])
+        self.centers.copy_(self.ranks.gather(kmeans(z, self.num_clusters, RESTARTS, self.seed, self.ranks)[1].cpu())[0])

@@ -4,8 +4,7 @@ from torch import Tensor
 
 from nodelight.data.batches import Batch
 from nodelight.linalg.randomness import seeded
-from nodelight.methods.base import Method
-from nodelight.methods.hooks import Inputs, Losses, State
+from nodelight.methods.base import Inputs, Losses, Method, State
 
 
 class SolverMethod(Method[Inputs, State]):

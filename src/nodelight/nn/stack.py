@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from nodelight.graph.sampling import Layer, SampledBlocks, receptive_field
 from nodelight.linalg.csr import Csr, Features
-from nodelight.linalg.passes import by_rows
+from nodelight.linalg.passes import THREADS, Workers
 from nodelight.linalg.tensors import slices
 
 
@@ -29,6 +29,7 @@ class Stack(nn.ModuleList):
         batch_size: int | None,
         nodes: Tensor | None = None,
         device: torch.device | None = None,
+        workers: Workers = THREADS,
     ) -> Tensor:
         """The output for ``nodes`` (all, if None), with every neighbour. One batch at a time is on the device."""
         field = receptive_field(x, graphs, nodes, len(self))
@@ -36,7 +37,9 @@ class Stack(nn.ModuleList):
             return self(field)
         x, device = field.x, device or next(self.parameters()).device
         for layer, layer_graphs in zip(self, field.layers):
-            x = by_rows(partial(_apply, layer, x, layer_graphs, device), slices(len(layer_graphs[0]), batch_size))
+            x = workers.by_rows(
+                partial(_apply, layer, x, layer_graphs, device), slices(len(layer_graphs[0]), batch_size)
+            )
         assert isinstance(x, Tensor)
         return x
 

@@ -35,6 +35,8 @@ class Dataset:
         parts: The nodes that train, validate and test. It is empty if no label is known.
         split_description: How ``parts`` was chosen, in words.
         same_split: Whether the training and validation labels are those that the trained model learned from.
+        is_default_split: Whether nodelight chose the test nodes, rather than the user or a published split.
+        asked: Which nodes get an answer, ``[N]``, if only one kind of node has known ones. None means all.
     """
 
     source: GraphTables
@@ -49,6 +51,8 @@ class Dataset:
     parts: dict[str, Tensor] = field(default_factory=dict)
     split_description: str = ""
     same_split: bool = True
+    is_default_split: bool = False
+    asked: Tensor | None = None
 
     @property
     def ids(self) -> pd.Index:

@@ -9,11 +9,11 @@ from typing import Any
 
 import psutil
 import torch.distributed as dist
-from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch import Trainer
 from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.strategies.launchers import _SubprocessScriptLauncher
 
-from nodelight.linalg.ranks import ALONE, Ranks
+from nodelight.parallel.ranks import ALONE, Ranks
 
 LAUNCHER = "NODELIGHT_LAUNCHER"
 """The variable that tells a rank which process started it."""
@@ -30,16 +30,6 @@ def _joined(world: dist.ProcessGroup, node: int) -> Ranks:
     return Ranks.join(node)
 
 
-class KeepRanks(Callback):
-    """Lets the ranks of a fit share its final prediction, for which each has a Trainer of its own."""
-
-    def __init__(self, ranks: Ranks) -> None:
-        self.ranks = ranks
-
-    def on_predict_start(self, trainer: Trainer, method: LightningModule) -> None:
-        method.ranks = self.ranks  # type: ignore[assignment]
-
-
 def keep_place_in_epoch(checkpoint: dict[str, Any], ranks_then: int, ranks_now: int) -> None:
     """Count the steps of an unfinished epoch anew. More ranks cover the same nodes in fewer steps."""
     progress = checkpoint.get("loops", {}).get("fit_loop", {}).get("epoch_loop.batch_progress")
@@ -54,7 +44,7 @@ def reruns_the_script(trainer: Trainer) -> bool:
 
 def leave_unwrapped(trainer: Trainer) -> None:
     """Skip DDP's wrapper for the coming fit, as it refuses a method that has no weights."""
-    if isinstance(strategy := trainer.strategy, DDPStrategy):
+    if trainer.world_size > 1 and isinstance(strategy := trainer.strategy, DDPStrategy):
         strategy.configure_ddp = lambda: delattr(strategy, "configure_ddp")  # type: ignore[method-assign]
 
 

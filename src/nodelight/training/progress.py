@@ -59,3 +59,9 @@ class PhaseBar(ProgressBar):
 
     def on_exception(self, trainer: Trainer, method: Trainable, exception: BaseException) -> None:
         self.on_train_end(trainer, method)
+
+
+def show_stage(trainer: Trainer | None, name: str) -> None:
+    """Name the part of a long step that is starting, on the Trainer's bar."""
+    if trainer is not None and isinstance(bar := trainer.progress_bar_callback, PhaseBar):
+        bar.show(trainer, name)

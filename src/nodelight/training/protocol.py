@@ -1,5 +1,6 @@
 """What the shared callbacks need of a method."""
 
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
@@ -15,7 +16,6 @@ class Trainable(Protocol):
     task: Task
     history: list[dict[str, Any]]
     terms: dict[str, Tensor]
-    validation: dict[str, float]
     prediction: Prediction | None
 
     @property
@@ -23,6 +23,10 @@ class Trainable(Protocol):
 
     @property
     def is_done(self) -> bool: ...
+
+    def prepare_inputs(self) -> None: ...
+
+    def validation_scores(self) -> Mapping[str, Tensor | float]: ...
 
     def sharing(self) -> AbstractContextManager[None]: ...
 

@@ -13,7 +13,10 @@ from tests.helpers import fit
 
 def test_the_stopping_rule_worked_by_hand():
     rule = BestValidation(patience=100)
-    assert [rule.observe(*pair) for pair in [(0.70, 1.0), (0.72, 1.1), (0.71, 0.9), (0.71, 0.95)]] == [
+    assert [
+        rule.observe(dict(zip(("val/acc", "val/loss"), pair)))
+        for pair in [(0.70, 1.0), (0.72, 1.1), (0.71, 0.9), (0.71, 0.95)]
+    ] == [
         True,
         False,
         False,

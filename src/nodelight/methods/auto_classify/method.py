@@ -3,10 +3,8 @@
 from typing import Any, Literal, NamedTuple, TypedDict, cast
 
 import torch
-from lightning.pytorch import Callback
 from torch import Tensor, nn
 
-from nodelight.data.batches import Batch
 from nodelight.estimators.base import Context
 from nodelight.estimators.deadline import Deadline
 from nodelight.estimators.ensemble.fitting import Ensemble, describe, ensemble_bytes, fit_ensemble
@@ -29,8 +27,10 @@ from nodelight.methods.auto_classify.views import (
     fit_view_encoding,
     make_views,
 )
-from nodelight.methods.classification import Classification, as_flags, cross_entropy
-from nodelight.methods.hooks import Losses
+from nodelight.methods.base import Losses
+from nodelight.methods.classification import ClassificationMixin, as_flags, cross_entropy
+from nodelight.methods.gradient import GradientMethod
+from nodelight.methods.tags import Tags
 from nodelight.settings import Count, Positive, Weight
 from nodelight.tasks.class_metrics import decide
 from nodelight.tasks.supervised import SupervisedPrediction
@@ -84,7 +84,7 @@ class TrainBatch(NamedTuple):
     pseudo_labels: Tensor | None
 
 
-class AutoClassify(Classification[Inputs, State]):
+class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, State]):
     """Fills in missing labels with a blend of linear models, boosted trees, label propagation and graph networks.
 
     It is our own method, and has no paper. The quick members are cross-validated on the training and validation
@@ -117,9 +117,8 @@ class AutoClassify(Classification[Inputs, State]):
     time_limit: Positive | None = None
 
     default_epochs = 500
-    validates = inductive = handles_multilabel = True
-    keeps_inputs = False  # Preparing is most of its fit, and depends on the clock.
-    adjustable = (*Classification.adjustable, "time_limit")
+    tags = Tags(inductive=True, validates=True, handles_multilabel=True, one_device=True)
+    adjustable = ("fanout", "time_limit")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -137,8 +136,8 @@ class AutoClassify(Classification[Inputs, State]):
             }
         )
 
-    def configure_callbacks(self) -> list[Callback]:
-        return [*super().configure_callbacks(), BestOfEach(self.patience)]
+    def stopping(self) -> BestOfEach:
+        return BestOfEach(self.patience)
 
     def step_bytes(self, nodes: int, edges: int) -> float:
         count = is_affordable(nodes, self.sizes.num_edges) if self.networks is None else len(self._named_networks)
@@ -256,20 +255,19 @@ class AutoClassify(Classification[Inputs, State]):
 
     # Judging them
 
-    def validation_step(self, batch: Batch, batch_idx: int = 0) -> None:
-        if self.trainer.state.fn != "fit":
-            return super().validation_step(batch)
+    def validation_scores(self) -> dict[str, float]:
         val, y = self._validation_labels()
-        self.validation, self.network_losses = {}, {}
+        self.network_losses, self.is_validated = {}, False
         due = (self.current_epoch + 1) % VALIDATE_EVERY == 0 or not self.state["networks"]
         # Between validations the last scores stand, but a callback that monitors them needs some from the first epoch.
         if not len(val) or not (due or "val/acc" not in self.trainer.callback_metrics):
-            return
+            return {}
         training, latest = self._training_networks, self.state.get("val_logits", {})
         changed = [name for name in self.state["networks"] if name in training or name not in latest]
         logits = {name: self._logits(name) for name in changed}
         latest = latest | {name: tempered(own[val], y) for name, own in logits.items()}
         if due:
+            self.is_validated = True
             self.state["val_logits"] = latest
             self.network_losses = {name: float(cross_entropy(latest[name], y)) for name in training}
             if "alike" in training and not self.sizes.multilabel:
@@ -280,9 +278,9 @@ class AutoClassify(Classification[Inputs, State]):
         best = min([*members, torch.stack(members).mean(0)], key=lambda own: float(cross_entropy(own, y)))
         right = decide(self._objective.expected(best), y) == y
         scores = {"acc": float(right.float().mean()), "loss": float(cross_entropy(best, y))} | self.network_losses
-        self.log_validation({f"val/{name}": score for name, score in scores.items()})
         if not due:
-            self.validation = {}
+            self.trainer.callback_metrics.update({f"val/{k}": torch.tensor(v, device="cpu") for k, v in scores.items()})
+        return scores if due else {}
 
     def review_networks(self, best_losses: dict[str, float], finished: list[str]) -> None:
         """Stop training the ``finished`` networks, and drop those that trail, unless the user chose them."""
@@ -309,7 +307,7 @@ class AutoClassify(Classification[Inputs, State]):
 
     def on_train_end(self) -> None:
         if self.state["networks"]:
-            with torch.no_grad(), self._evaluating():
+            with torch.no_grad(), self.evaluating():
                 self._fit_blend(self._member_logits())
 
     def infer(self) -> SupervisedPrediction:

@@ -25,7 +25,7 @@ class BestOfEach(BestWeights):
         if (
             trainer.state.fn != "fit"
             or trainer.sanity_checking
-            or not method.validation
+            or not method.is_validated
             or not method.state["networks"]
         ):
             return

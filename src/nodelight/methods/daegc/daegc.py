@@ -1,6 +1,6 @@
 """DAEGC: deep attentional embedded graph clustering (Wang et al., IJCAI 2019)."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from typing import Any, Literal, NamedTuple
 
 import torch.nn.functional as F
@@ -14,10 +14,10 @@ from nodelight.graph.sampling import Layer, SampledBlocks, receptive_field, subg
 from nodelight.graph.sizes import Sizes
 from nodelight.graph.smoothing import REDUCED_WIDTH, Directions, hop_sum, reduction, with_self_loops
 from nodelight.linalg.csr import Csr, Features, row_blocks
-from nodelight.linalg.passes import by_rows, row_wise
+from nodelight.linalg.passes import by_rows
+from nodelight.methods.base import Losses
 from nodelight.methods.daegc.layer import ProximityAttention, start_as_identity
 from nodelight.methods.daegc.reconstruction import reconstruction_loss, weighted_target
-from nodelight.methods.hooks import Losses
 from nodelight.methods.memory import feature_bytes
 from nodelight.methods.self_training import SelfTraining, SelfTrainingState
 from nodelight.nn.stack import Stack
@@ -90,8 +90,8 @@ class DAEGC(SelfTraining[Inputs, State]):
     fanout: Count = 10
 
     default_epochs = 100
-    inductive = True
-    shares_passes = True
+    tags = replace(SelfTraining.tags, inductive=True)
+    adjustable = ("cluster_lr", "fanout")
 
     @property
     def shares(self) -> tuple[float, ...]:
@@ -164,8 +164,9 @@ class DAEGC(SelfTraining[Inputs, State]):
         return {"reconstruction": reconstruction_loss(z, target), "clustering": self.clustering_term(z, nodes)}
 
     def embed(self) -> Tensor:
-        return row_wise(F.normalize, self.encoder.layerwise(self.inputs.x, self.inputs.graphs, self.inference_batch))
+        z = self.encoder.layerwise(self.inputs.x, self.inputs.graphs, self.inference_batch, workers=self.ranks)
+        return self.ranks.row_wise(F.normalize, z)
 
     def step_bytes(self, nodes: int, edges: int) -> float:
         encoder = 14 * nodes * self.hidden_channels + 130 * edges * len(self.shares)
-        return encoder + 2 * feature_bytes(self._graph) + self.clustering_bytes(nodes)
+        return encoder + 2 * feature_bytes(self.attached.graph) + self.clustering_bytes(nodes)

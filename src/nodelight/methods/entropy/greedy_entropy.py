@@ -9,9 +9,9 @@ from nodelight.graph.entropy import structural_entropy
 from nodelight.graph.partition import weight_inside
 from nodelight.graph.smoothing import structural_features
 from nodelight.linalg.tensors import inverse
+from nodelight.methods.base import Losses
 from nodelight.methods.clustering import ClusteringMixin
 from nodelight.methods.entropy.greedy import merge_down, minimise_entropy, split_up
-from nodelight.methods.hooks import Losses
 from nodelight.methods.solver import SolverMethod
 from nodelight.settings import Count
 from nodelight.tasks.prediction import Prediction

@@ -6,7 +6,6 @@ from typing import Annotated, NamedTuple, TypedDict
 
 import torch
 from annotated_types import Ge
-from lightning.pytorch import Callback
 from torch import Tensor, nn
 
 from nodelight.graph.agreement import by_agreement
@@ -22,12 +21,12 @@ from nodelight.linalg.csr import Csr
 from nodelight.linalg.kmeans import cluster_means, kmeans, nearest_center
 from nodelight.linalg.pattern import Pattern
 from nodelight.linalg.svd import principal_axes
+from nodelight.methods.base import Losses
 from nodelight.methods.clustering import Clustering
 from nodelight.methods.entropy import lorentz
 from nodelight.methods.entropy.counting import count_modules
 from nodelight.methods.entropy.greedy import merge_down, split_up
 from nodelight.methods.entropy.stopping import LowestEntropy
-from nodelight.methods.hooks import Losses
 from nodelight.nn.stack import Stack
 from nodelight.settings import Count, Natural, Positive, Rate, Weight
 from nodelight.tasks.prediction import Prediction, Tree
@@ -114,6 +113,7 @@ class LSEnet(Clustering[Inputs, State]):
     fanout: Count = 5
 
     default_epochs = 150
+    adjustable = ("fanout", "pretrain_epochs")
 
     @property
     def phase(self) -> str:
@@ -150,8 +150,8 @@ class LSEnet(Clustering[Inputs, State]):
         for assigner, width in zip([self.leaves[-1], *self.assigners], self._widths(self.top_width)):
             assigner.num_parents = width
 
-    def configure_callbacks(self) -> list[Callback]:
-        return [*super().configure_callbacks(), LowestEntropy(CHECK_EVERY, self.patience)]
+    def stopping(self) -> LowestEntropy:
+        return LowestEntropy(CHECK_EVERY, self.patience)
 
     def prepare(self, graph: Graph) -> Inputs:
         widest = self._input_width(self._widest)

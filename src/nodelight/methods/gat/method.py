@@ -1,27 +1,24 @@
 """GAT: graph attention networks (Veličković et al., ICLR 2018)."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
 
 import torch
-from lightning.pytorch import Callback
 from torch import Tensor
 
-from nodelight.data.batches import Batch
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sampling import SampledBlocks, receptive_field, renumbered
 from nodelight.graph.sizes import Sizes
 from nodelight.linalg.csr import Csr, Features
-from nodelight.linalg.passes import once
+from nodelight.methods.base import Losses
 from nodelight.methods.classification import Classification, cross_entropy
 from nodelight.methods.gat.defaults import disagreement, is_mostly_validation, scaled_features
 from nodelight.methods.gat.layer import GATLayer
 from nodelight.methods.gat.stopping import BestValidation
-from nodelight.methods.hooks import Losses
 from nodelight.methods.memory import feature_bytes
 from nodelight.nn.stack import Stack
 from nodelight.settings import Count, Positive, Rate, Weight
-from nodelight.tasks.class_metrics import decide
 from nodelight.tasks.prediction import Prediction, least_certain
 
 ATTENDED = 3
@@ -99,8 +96,9 @@ class GAT(Classification[Inputs]):
     refit: bool | None = None
 
     default_epochs = 2000
-    validates = inductive = handles_multilabel = shares_passes = True
-    uses_weights = False
+    tags = replace(Classification.tags, inductive=True, handles_multilabel=True, uses_weights=False)
+    adjustable = ("fanout",)
+    train_only_settings: ClassVar = {"refit": False}
 
     def build(self, sizes: Sizes) -> None:
         assert self.schema is not None
@@ -129,20 +127,21 @@ class GAT(Classification[Inputs]):
             )
         return layers
 
-    def configure_callbacks(self) -> list[Callback]:
-        return [*super().configure_callbacks(), BestValidation(self.patience)]
+    def stopping(self) -> BestValidation:
+        return BestValidation(self.patience)
 
     @property
     def adam_settings(self) -> dict[str, Any]:
-        assert self._graph is not None and self._graph.train is not None
+        train = self.attached.graph.train
+        assert train is not None
         # With several labels a node, the loss is a mean over the classes too.
-        labels = len(self._graph.train) * (self.sizes.num_classes if self.sizes.multilabel else 1)
+        labels = len(train) * (self.sizes.num_classes if self.sizes.multilabel else 1)
         decay = DECAY_PER_LABEL / labels if self.weight_decay is None else self.weight_decay
         return {"lr": self.lr, "weight_decay": decay}
 
     def prepare(self, graph: Graph) -> Inputs:
         if self.self_weight is None and "self_weight" not in self.state:
-            self.state["self_weight"] = once(lambda: disagreement(graph))
+            self.state["self_weight"] = disagreement(graph)
         inputs = Inputs(scaled_features(graph, self.normalize), graph.adj.with_diagonal(), graph)
         if self.batch_size or graph.train is None or graph.val is None:
             return inputs
@@ -184,38 +183,25 @@ class GAT(Classification[Inputs]):
             terms["refit"] = trained.mean() + (len(labels.val) / len(labels.train) * added.mean() if len(added) else 0)
         return terms
 
-    def validation_step(self, batch: Batch, batch_idx: int = 0) -> None:
-        if self.trainer.state.fn != "fit":
-            return super().validation_step(batch)
-        labels = self.inputs.labels
-        assert labels.y is not None and labels.val is not None
-        if len(labels.val):
-            with self.sharing():
-                logits, y = self._validation_logits(), labels.y[labels.val]
-            accuracy = (decide(self._probabilities(logits), y) == y).float().mean()
-            scores = torch.stack([accuracy, cross_entropy(logits, y)]).tolist()
-            self.log_validation(dict(zip(("val/acc", "val/loss"), scores)))
-
-    def _validation_logits(self) -> Tensor:
-        x, loops, labels, _, val, _ = self.inputs
+    def validation_logits(self, nodes: Tensor) -> Tensor:
+        x, loops, _, _, val, _ = self.inputs
         if val is not None:
             return self.network(val.field)
-        assert labels.val is not None
         *layers, last = self.network
-        if not layers or loops.counts[labels.val].sum() < len(loops):
-            return self.network.layerwise(x, (loops,), self.inference_batch, labels.val)
+        if not layers or loops.counts[nodes].sum() < len(loops):
+            return self.network.layerwise(x, (loops,), self.inference_batch, nodes, workers=self.ranks)
         # These nodes reach most of the graph, and each rank would take long to work out just which part.
-        hidden = Stack(layers).layerwise(x, (loops,), self.inference_batch)
-        return Stack([last]).layerwise(hidden, (loops,), self.inference_batch, labels.val)
+        hidden = Stack(layers).layerwise(x, (loops,), self.inference_batch, workers=self.ranks)
+        return Stack([last]).layerwise(hidden, (loops,), self.inference_batch, nodes, workers=self.ranks)
 
     def infer(self) -> Prediction:
         (x, loops, labels), (*layers, last) = self.inputs[:3], self.refitted or self.network
         assert isinstance(last, GATLayer)
-        hidden = Stack(layers).layerwise(x, (loops,), self.inference_batch) if layers else x
-        logits = answers = Stack([last]).layerwise(hidden, (loops,), self.inference_batch)
+        hidden = Stack(layers).layerwise(x, (loops,), self.inference_batch, workers=self.ranks) if layers else x
+        logits = answers = Stack([last]).layerwise(hidden, (loops,), self.inference_batch, workers=self.ranks)
         if self.refitted is not None and labels.val is not None and len(labels.val):
             self.note("GAT also learned from the validation labels. --model.refit false keeps to the training labels.")
-            answers = logits.index_copy(0, labels.val, self._validation_logits())
+            answers = logits.index_copy(0, labels.val, self.validation_logits(labels.val))
         probabilities = self._probabilities(answers)
         return Prediction(
             probabilities=probabilities,
@@ -230,9 +216,12 @@ class GAT(Classification[Inputs]):
 
         hidden, output = layer(self.heads, self.hidden_channels), layer(self.output_heads, self.sizes.num_classes)
         # Dropout makes a copy of the features for each of its masks.
-        features = 2 * (self.heads if self.head_dropout else 1) * feature_bytes(self._graph) if self.dropout else 0
+        features = (
+            2 * (self.heads if self.head_dropout else 1) * feature_bytes(self.attached.graph) if self.dropout else 0
+        )
         # A step covers only the nodes that the training labels reach. Prediction covers all, one layer at a time.
-        labelled = nodes if self._graph is None or self._graph.train is None else len(self._graph.train)
+        train = self.attached.graph.train
+        labelled = nodes if train is None else len(train)
         reached = min(1, labelled * (edges / nodes) ** (self.num_layers - 1) / nodes)
         networks = 1 if self.refitted is None else 2
         step = networks * reached * (features + (self.num_layers - 1) * hidden + output)

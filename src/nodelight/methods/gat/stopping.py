@@ -1,44 +1,36 @@
 """GAT's rule for early stopping."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
+from typing import Any
 
 from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
 
-from nodelight.training.stopping import BestWeights, copy_weights
-
-if TYPE_CHECKING:
-    from nodelight.methods.gat.method import GAT
+from nodelight.training.stopping import StopEarly, copy_weights
 
 
-class BestValidation(BestWeights):
+class BestValidation(StopEarly):
     """GAT's rule. Matching the best accuracy *or* loss resets the patience; matching *both* keeps the weights."""
 
     saved = ("waited", "accuracy", "loss")
 
     def __init__(self, patience: int) -> None:
-        super().__init__(patience)
+        super().__init__("val/acc", patience)
         self.accuracy, self.loss = -math.inf, math.inf
 
-    def observe(self, accuracy: float, loss: float) -> bool:
-        """Count one validation, and say whether to keep its weights."""
+    def observe(self, row: dict[str, Any]) -> bool:
+        accuracy, loss = row["val/acc"], row["val/loss"]
         matched = accuracy >= self.accuracy, loss <= self.loss
         self.waited = 0 if any(matched) else self.waited + 1
         self.accuracy, self.loss = max(accuracy, self.accuracy), min(loss, self.loss)
         return all(matched)
 
+    def weights_to_keep(self, method: LightningModule) -> dict[str, Tensor]:
+        return _validated(copy_weights(method))
+
     def on_train_start(self, trainer: Trainer, method: LightningModule) -> None:
         super().on_train_start(trainer, method)
         self.best = self.best and _validated(self.best)
-
-    def on_validation_end(self, trainer: Trainer, method: GAT) -> None:
-        if trainer.state.fn == "fit" and not trainer.sanity_checking and method.validation:
-            if self.observe(method.validation["val/acc"], method.validation["val/loss"]):
-                self.best = _validated(copy_weights(method))
-            self.decide(trainer)
 
 
 def _validated(weights: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -14,11 +14,12 @@ from nodelight.graph.features import tfidf
 from nodelight.graph.sizes import Sizes
 from nodelight.linalg.randomness import sample_rows
 from nodelight.linalg.tensors import blocks
+from nodelight.methods.base import Losses
 from nodelight.methods.classification import ClassificationMixin
-from nodelight.methods.hooks import Losses
 from nodelight.methods.relational.aggregator import TwoHopAggregator, independent_groups
 from nodelight.methods.relational.drift import Agreement
 from nodelight.methods.solver import SolverMethod
+from nodelight.methods.tags import Tags
 from nodelight.nn.logistic import fit_logistic
 from nodelight.settings import Natural, Share, Weight
 from nodelight.tasks.prediction import Prediction
@@ -126,7 +127,8 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
 
     reach: ClassVar[int] = 1
     """2 if ``vote`` reads second-order neighbours."""
-    needs_features = False
+    tags = Tags(needs_features=False)
+    adjustable = ("tolerance",)
 
     def learn(self, sums: NeighbourSums, known: KnownLabels) -> Any:
         """Fit, from what each known node hears of the known labels alone."""

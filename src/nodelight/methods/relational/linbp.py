@@ -9,8 +9,8 @@ from torch import Tensor
 from nodelight.graph.attributed import Graph
 from nodelight.linalg.csr import Csr
 from nodelight.linalg.tensors import inverse
+from nodelight.methods.base import Losses
 from nodelight.methods.classification import ClassificationMixin
-from nodelight.methods.hooks import Losses
 from nodelight.methods.relational.base import EMPTY, KnownLabels, RelationalState
 from nodelight.methods.solver import SolverMethod
 from nodelight.settings import Rate

@@ -36,4 +36,4 @@ class Refitting(Relational):
 
     def _refit(self, sums: NeighbourSums, examples: KnownLabels) -> None:
         if self.refits:
-            self._inputs = self.inputs._replace(fitted=self.learn(sums, examples))
+            self.attached.inputs = self.inputs._replace(fitted=self.learn(sums, examples))

@@ -12,7 +12,7 @@ from nodelight.graph.sizes import Sizes
 from nodelight.graph.smoothing import REDUCED_WIDTH
 from nodelight.linalg.csr import Features
 from nodelight.linalg.svd import principal_axes
-from nodelight.methods.hooks import Losses
+from nodelight.methods.base import Losses
 from nodelight.methods.surfing.autoencoder import agreement_loss
 from nodelight.methods.surfing.reduced import ReducedEmbedding, component_axes, component_rows
 from nodelight.methods.surfing.surfers import View
@@ -47,6 +47,8 @@ class ANEDF(ReducedEmbedding):
     topology_weight: Positive | None = None
     smoothing_hops: Natural = 1
     ppmi: bool = True
+
+    adjustable = ("cotraining_weight",)
 
     def widths(self, sizes: Sizes) -> list[int]:
         attributes = REDUCED_WIDTH if self.smoothing_hops else sizes.num_features

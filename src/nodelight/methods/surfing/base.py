@@ -12,8 +12,8 @@ from nodelight.graph.features import density, scale_rows, side_by_side
 from nodelight.graph.sampling import draw_neighbour
 from nodelight.graph.sizes import Sizes
 from nodelight.linalg.csr import Csr, Features
+from nodelight.methods.base import Losses
 from nodelight.methods.gradient import GradientMethod
-from nodelight.methods.hooks import Losses
 from nodelight.methods.surfing.autoencoder import AutoEncoder, directions, pair_loss
 from nodelight.methods.surfing.surfers import Surfer, SurferState, View
 from nodelight.settings import Count, Positive, Weight
@@ -55,6 +55,7 @@ class Embedding(Surfer, GradientMethod[list[View], SurferState]):
     lr: Positive = 1e-3
 
     default_epochs = 25
+    adjustable = ("pair_weight",)
 
     @abstractmethod
     def widths(self, sizes: Sizes) -> list[int]:

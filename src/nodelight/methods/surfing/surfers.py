@@ -66,7 +66,7 @@ class Surfer(ClusteringMixin[list[View], SurferState]):
     form: Form = "auto"
     regions: Count = 512
 
-    adjustable = (*ClusteringMixin.adjustable, "num_clusters")
+    adjustable = ("num_clusters",)
 
     @property
     def exact(self) -> bool:

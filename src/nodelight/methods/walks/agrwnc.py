@@ -13,7 +13,7 @@ from nodelight.graph.sizes import Sizes
 from nodelight.graph.smoothing import Directions, smoothed_features
 from nodelight.linalg.csr import Csr
 from nodelight.linalg.kmeans import cluster_means, nearest_center
-from nodelight.methods.hooks import Losses
+from nodelight.methods.base import Losses
 from nodelight.methods.self_training import SelfTraining, SelfTrainingState
 from nodelight.methods.walks import transitions
 from nodelight.methods.walks.brwcd import WalkClustering, WalkState

@@ -61,7 +61,7 @@ class WalkClustering(ClusteringMixin[Tensor, State]):
 
     def step_bytes(self, nodes: int, edges: int) -> float:
         factors = 20 * nodes**2 if self.form == "exact" else 4 * nodes * (self.landmarks + 4 * self.rank)
-        return factors + 60 * edges + 10 * feature_bytes(self._graph) + kmeans_bytes(nodes, self.num_clusters)
+        return factors + 60 * edges + 10 * feature_bytes(self.attached.graph) + kmeans_bytes(nodes, self.num_clusters)
 
     def _factorise(self, graph: Graph) -> Tensor:
         adj, share = graph.adj.binary(), self.attribute_share

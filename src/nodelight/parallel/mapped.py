@@ -14,10 +14,10 @@ import torch.distributed as dist
 from torch import Tensor
 
 from nodelight.errors import TrainingError
-from nodelight.linalg.ranks import Ranks
+from nodelight.parallel.group import Group
 from nodelight.store.memory import map_privately
 
-MESSAGE_BYTES, LEAST_MAPPED_BYTES = 2**26, 2**20
+MESSAGE_BYTES, MIN_MAPPED_BYTES = 2**26, 2**20
 
 
 class MappedRows:
@@ -26,7 +26,7 @@ class MappedRows:
     It lives in a file with no name, so nothing is left behind however the ranks end.
     """
 
-    def __init__(self, ranks: Ranks, shape: Sequence[int], dtype: torch.dtype) -> None:
+    def __init__(self, ranks: Group, shape: Sequence[int], dtype: torch.dtype) -> None:
         self.ranks, self.shape, self.dtype = ranks, tuple(shape), dtype
         self.row_bytes = math.prod(shape[1:]) * dtype.itemsize
         with tempfile.NamedTemporaryFile(dir=ranks.folder, prefix="nodelight-") as own:
@@ -88,11 +88,11 @@ class MappedRows:
             ) from None
 
 
-def broadcast(value: Any, sender: int, ranks: Ranks) -> Any:
+def broadcast(value: Any, sender: int, ranks: Group) -> Any:
     """Send any value from one rank to all. Its large arrays stay out of the message, and are mapped."""
     packer = _Packer()
     packer.dump(value)
-    outline = [(t.shape, t.dtype) if t.nbytes >= LEAST_MAPPED_BYTES else t.to("cpu", copy=True) for t in packer.tensors]
+    outline = [(t.shape, t.dtype) if t.nbytes >= MIN_MAPPED_BYTES else t.to("cpu", copy=True) for t in packer.tensors]
     message, outline = ranks.gather((packer.message.getvalue(), outline))[sender]
     tensors = []
     for index, item in enumerate(outline):
@@ -115,7 +115,7 @@ class _Packer(pickle.Pickler):
         self.places: dict[int, tuple[int, Any]] = {}
 
     def persistent_id(self, item: Any) -> tuple[int, str | None] | None:
-        is_array = type(item) is np.ndarray and item.dtype.kind in "biuf" and item.nbytes >= LEAST_MAPPED_BYTES
+        is_array = type(item) is np.ndarray and item.dtype.kind in "biuf" and item.nbytes >= MIN_MAPPED_BYTES
         if not is_array and not (type(item) is Tensor and item.layout == torch.strided):
             return None
         if id(item) not in self.places:

@@ -1,4 +1,4 @@
-"""The processes that share a pass over a graph, and the collectives by which they combine their parts.
+"""The processes of one fit, and the collectives by which they talk.
 
 Every collective goes through host memory and gloo, whatever the devices. DDP has its own group for the gradients.
 """
@@ -8,25 +8,22 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import psutil
 import torch.distributed as dist
 from torch import Tensor
 
 Item = TypeVar("Item")
-PATIENCE = timedelta(days=7)
+TIMEOUT = timedelta(days=7)
 """One rank may prepare for hours while the rest wait. A rank that dies is noticed by its closed connection."""
 
 
 @dataclass(frozen=True)
-class Ranks:
+class Group:
     """This process among those that work together. The default is one that works alone.
 
     Args:
@@ -41,9 +38,9 @@ class Ranks:
     folder: str | None = None
 
     @classmethod
-    def join(cls, node: int) -> Ranks:
+    def join(cls, node: int) -> Self:
         """Meet the other ranks of torch's default group. ``node`` numbers this one's machine."""
-        group, folder = dist.new_group(backend="gloo", timeout=PATIENCE), _scratch_folder()
+        group, folder = dist.new_group(backend="gloo", timeout=TIMEOUT), _scratch_folder()
         everyone = cls(dist.get_rank(), tuple(range(dist.get_world_size())), group)
         # The tasks of one machine may each run in a container, so they look for each other's files.
         with tempfile.NamedTemporaryFile(dir=folder, prefix="nodelight-") as probe:
@@ -65,10 +62,6 @@ class Ranks:
         rank = self.rank if rank is None else rank
         return slice(count * rank // self.size, count * (rank + 1) // self.size)
 
-    def own(self, items: Sequence[Item]) -> Sequence[Item]:
-        """Return this rank's run of the items."""
-        return items[self.span(len(items))]
-
     def gather(self, value: Item) -> list[Item]:
         """Return every rank's small value, in the order of the ranks."""
         values = [value] * self.size
@@ -88,28 +81,9 @@ class Ranks:
         if self.size > 1:
             dist.barrier(self.group)
 
-    def __reduce__(self) -> tuple[type[Ranks], tuple[()]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[()]]:
         """A copy of a method, or a method in another process, works alone."""
-        return Ranks, ()
-
-
-ALONE = Ranks()
-_current: ContextVar[Ranks] = ContextVar("ranks", default=ALONE)
-
-
-def current() -> Ranks:
-    """Return the ranks that are all running this very code, on the same values."""
-    return _current.get()
-
-
-@contextmanager
-def together(ranks: Ranks) -> Iterator[None]:
-    """Share out the passes of this block, which each of these ranks must enter with the same values."""
-    token = _current.set(ranks)
-    try:
-        yield
-    finally:
-        _current.reset(token)
+        return type(self), ()
 
 
 def _scratch_folder() -> str:
