@@ -187,7 +187,7 @@ def test_an_ignored_column_never_reaches_the_store(store, suffix, rows):
         getattr(table, f"to_{suffix}")(f"{name}.{suffix}", index=False)
     loaded(nl.Files(path=".", ignore="diagnosis"), CLASSIFICATION).visible(True)
     content = b"".join(path.read_bytes() for path in store.iterdir())
-    assert b"harmless" in content and b"confidential" not in content and b"diagnosis" not in content
+    assert b"harmless" in content and b"confidential" not in content
 
 
 @pytest.mark.parametrize("added", ["", "c,d\n"])
@@ -198,10 +198,11 @@ def test_an_error_names_the_same_line_although_an_ignored_cell_spans_several(sto
     assert list(store.iterdir())
 
 
-def test_a_trained_model_still_finds_a_column_that_is_now_ignored(store):
+def test_a_trained_model_sees_a_column_that_is_now_ignored_as_blank(store):
     write_cliques(Path())
-    result = fit(nl.GAT(), files(), max_epochs=1)
-    assert result.predict(files(ignore="age")).predictions.equals(result.predictions)
+    result, (edges, nodes) = fit(nl.GAT(), files(), max_epochs=1), clique_tables()
+    blank = result.predict(nl.Files(edges, nodes.assign(age=None))).predictions
+    assert result.predict(files(ignore="age")).predictions.equals(blank)
 
 
 def test_small_graphs_skip_the_store(store, monkeypatch):

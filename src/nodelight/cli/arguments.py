@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 from jsonargparse import get_loader, set_loader
 
+from nodelight.cli.lists import with_lists_joined
 from nodelight.compat import upgrade_config
 from nodelight.configs import check_yaml, read_yaml
 from nodelight.data import Files, GraphData
@@ -51,7 +52,9 @@ def with_defaults(command: str, args: list[str]) -> list[str]:
         model, data = json.dumps(saved["model"]), _saved_data(saved["data"], data, sources)
     elif command not in ("fit", "inspect") and not _asks_for_help(args):
         raise InputError(f"{command} needs a trained model: --ckpt_path runs/NAME/model.ckpt.")
-    args = _switching_to_files(args, named.get("data", "").rpartition(".")[2])
+    elif model and named.get("model.preset") == "paper":  # The parser passes every default on as if it were given.
+        model = json.dumps({"class_path": model, "init_args": Method.resolve(model, "method").paper_settings})
+    args = _switching_to_files(with_lists_joined(args), named.get("data", "").rpartition(".")[2])
     return ["--model", model or DEFAULT_MODEL, "--data", data or DEFAULT_DATA, *args]
 
 
@@ -71,6 +74,7 @@ def _named(args: list[str]) -> dict[str, str]:
 
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     keys = ["ckpt_path", "model", "data", "model.class_path", "data.class_path"]
+    keys += ["model.preset", "model.init_args.preset"]
     keys += [f"{prefix}.{name}" for prefix in ("data", "data.init_args") for name in SOURCES]
     for key in keys:
         parser.add_argument(f"--{key}", type=partial(Given, key), dest="found", action="append")

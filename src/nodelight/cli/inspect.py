@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from jsonargparse import ArgumentError, ArgumentParser
 
+from nodelight.cli.lists import with_lists_joined
 from nodelight.compat import upgrade_config
 from nodelight.configs import read_yaml
 from nodelight.errors import printable
@@ -38,6 +39,7 @@ def file_options(args: list[str]) -> FileOptions | None:
     for option in fields(FileOptions):  # add_class_arguments would look into the package, and so import torch.
         parser.add_argument(f"--data.{option.name}", type=option.type, default=option.default)
     written: dict[str, Any] | None = {}
+    args = with_lists_joined(args)
     if len(args) > 1 and args[0] in ("-c", "--config") and Path(args[1]).is_file():
         written, args = _file_settings(read_yaml(Path(args[1]))), args[2:]
     elif args[:2] == ["--data", "Files"]:

@@ -19,6 +19,7 @@ from nodelight.io.graph_tables import Matrix, Nodes
 from nodelight.io.tables.columns import Encoding, fit_encoding
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.tensors import blocks
+from nodelight.messages import say
 from nodelight.tasks.tensors import as_features
 
 IN_MEMORY_ENTRIES = 2**28
@@ -70,6 +71,10 @@ def _available(nodes: Nodes, encoding: Encoding) -> list[dict[str, Any]]:
     if missing := [f'"{name}"' for name in used_columns(encoding) if table is None or table.find([name]) is None]:
         place = f"{table.name} lacks" if table else "No node table was given for"
         raise InputError(f"{place} the column(s) {listing(missing)}, which the model was trained on.")
+    if (attributes := nodes.attributes) is not None:
+        public = {*attributes.kept, *attributes.columns}
+        for name in (name for name in used_columns(encoding) if attributes.table.require(name) not in public):
+            say(f'The model was trained on "{name}", which it now sees as blank (--data.ignore).')
     return [column for column in encoding["columns"] if column["kind"] != "unused"]
 
 

@@ -17,7 +17,7 @@ from nodelight.io.inference.edges import read_edges
 from nodelight.io.inference.nodes import node_table, read_nodes, read_splits, settle_nodes
 from nodelight.io.options import PATH_SETTINGS, FileOptions, TableOptions
 from nodelight.io.paths import folder_files
-from nodelight.io.reader import Reader
+from nodelight.io.reader import Reader, as_list
 from nodelight.io.tables.table import Table
 
 
@@ -72,8 +72,8 @@ class HeteroFiles(TableOptions, GraphData):
         folder = Path(self.path)
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}.")
-        rules: Literal[1, 2] = 1 if columns.get("rules") == "1" else self.rules
-        files, reader = folder_files(folder), replace(Reader.of(self, {}), rules=rules, time_column="none")
+        reader = replace(Reader.of(self, _shared_by_tables(columns)), time_column="none", relation_column="none")
+        files = folder_files(folder, reader.rules.skipped_files)
         tables = {name[6:]: node_table(reader, str(path)) for name, path in files.items() if name.startswith("nodes_")}
         edges = {}
         for name in (name for name in files if name.startswith("edges_")):
@@ -85,7 +85,7 @@ class HeteroFiles(TableOptions, GraphData):
             edges[key[0], key[1], key[2]] = read_edges(reader, str(files[name]), None)
         if not edges:
             raise InputError(f"{folder} holds no nodes_TYPE.csv and edges_TYPE__RELATION__TYPE.csv files.")
-        for name in self._named_columns():
+        for name in (name for names in (self.label, self.use, self.categorical) for name in _as_list(names)):
             if not any(table.find([name]) for table in tables.values()):
                 raise InputError(f'No node table in {folder} has a column "{name}".')
         first, *others = (rows.linked for rows in edges.values())
@@ -96,6 +96,8 @@ class HeteroFiles(TableOptions, GraphData):
                 members.matrix = read_matrix(str(files[f"features_{kind}"]), len(members.ids))
         relations = {}
         for (start, name, end), rows in edges.items():
+            for column in (rows.ends[0].column, rows.ends[1].column):
+                reader.refuse_ignored(rows.table.name, column, "an end of the edges")
             source = rows.require(0, nodes[start].ids, tables[start].name)
             target = rows.require(1, nodes[end].ids, tables[end].name)
             relations[start, name, end] = relation(
@@ -104,20 +106,18 @@ class HeteroFiles(TableOptions, GraphData):
         graph = typed_tables(folder.name, nodes, relations, self.target, self.metapaths, reader.notes)
         if "splits" in files and graph.nodes.target is not None:
             graph.nodes.splits = read_splits(reader, str(files["splits"]), graph.nodes)
-        return replace(graph, columns={"rules": "1"} if reader.legacy else {})
+        reader.check_ignored(str(folder), [column for table in tables.values() for column in table.columns])
+        return replace(graph, columns=_shared_by_tables(reader.columns))
 
     def _origin(self, settings: dict[str, Any], columns: dict[str, str]) -> Origin | None:
         folder = Path(self.path)
         return Origin(settings, folder_files(folder)) if folder.is_dir() and not self.text_model else None
 
-    def _named_columns(self) -> list[str]:
-        return [name for names in (self.label, self.ignore, self.use, self.categorical) for name in _as_list(names)]
-
     def _read_nodes(self, reader: Reader, table: Table, linked: pd.Index) -> Nodes:
         """Each named column applies to the tables that have it."""
         lists: dict[str, Any] = {
             option: [name for name in _as_list(getattr(self, option)) if table.find([name])]
-            for option in ("ignore", "use", "categorical")
+            for option in ("use", "categorical")
         }
         for option in ("label", "name_column"):
             name = getattr(self, option)
@@ -126,5 +126,28 @@ class HeteroFiles(TableOptions, GraphData):
         return read_nodes(own, settle_nodes(own, table, linked))
 
 
+class StoredFiles(Files):
+    """``Files`` under the reading rules of an earlier release. The config of one of its runs is converted to this."""
+
+    format: Literal[1, 2] = 2
+
+    def read(self, columns: dict[str, str]) -> GraphTables:
+        return super().read({"rules": str(self.format)} | columns)
+
+
+class StoredHeteroFiles(HeteroFiles):
+    """The same for ``HeteroFiles``."""
+
+    format: Literal[1, 2] = 2
+
+    def read(self, columns: dict[str, str]) -> GraphTables:
+        return super().read({"rules": str(self.format)} | columns)
+
+
+def _shared_by_tables(columns: dict[str, str]) -> dict[str, str]:
+    """The part of the record of roles that holds for every table of a typed graph."""
+    return {key: columns[key] for key in ("rules", "ignore", "missing") if key in columns}
+
+
 def _as_list(names: str | list[str] | None) -> list[str]:
-    return names.split(",") if isinstance(names, str) else names or []
+    return [name for entry in as_list(names) for name in entry.split(",")]

@@ -46,6 +46,8 @@ class EdgeRows:
         ends: The sources and the targets. They share one ``ids``, unless the format has two kinds of node.
         weight: Finite and not negative, ``[E]``.
         time: ``[E]``.
+        relation: The name of each row's relation.
+        split: Each row's index into ``PARTS``, or -1, ``[E]``.
         columns: The user's other columns.
         directed: What the format says of direction, if it says anything.
         two_kinds: What it says of the two ends being different kinds of node, likewise.
@@ -55,6 +57,8 @@ class EdgeRows:
     ends: tuple[End, End]
     weight: np.ndarray | None = None
     time: np.ndarray | None = None
+    relation: pd.Series | None = None
+    split: np.ndarray | None = None
     columns: pd.DataFrame | None = None
     directed: bool | None = None
     two_kinds: bool | None = None
@@ -78,7 +82,7 @@ class EdgeRows:
 
     def keep(self, rows: np.ndarray) -> Self:
         """Return only the rows that ``rows`` marks, and the ids that they name."""
-        parts = {name: getattr(self, name) for name in ("weight", "time", "columns")}
+        parts = {name: getattr(self, name) for name in ("weight", "time", "relation", "split", "columns")}
         kept = {name: part[rows] for name, part in parts.items() if part is not None}
         source, target = (end._replace(codes=end.codes[rows]).compact() for end in self.ends)
         return replace(self, table=self.table.keep(rows), ends=united(source, target), **kept)

@@ -1,6 +1,6 @@
 """A graph's edges as rows, and the sparse matrices that they add up to."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,6 +11,7 @@ from scipy.sparse import coo_array, csr_array
 from nodelight.io.components import Components
 
 OWN_COLUMN = "column:"
+ROW_ARRAYS = ("source", "target", "weight", "time", "relation", "split")
 
 
 @dataclass
@@ -26,6 +27,10 @@ class EdgeTable:
         directed: Whether a row runs from its source to its target.
         columns: The user's other columns, a row for each edge row.
         unit: What a weight of 1 was in the file. It is 1 unless the file's weights were too small or large for float32.
+        relation: Each row's index into ``relation_names``, ``[E]``, if the rows have relations.
+        relation_names: In sorted order.
+        split: Each row's index into ``PARTS``, or -1, ``[E]``, if the file publishes a split of its edges.
+        zero_pairs: The two nodes of each row that was dropped for its weight of 0, ``[2, Z]``, if any was.
 
     Example:
         >>> edges = nl.EdgeTable(2, source=np.array([0, 0, 1]), target=np.array([1, 1, 0]), directed=True)
@@ -41,6 +46,10 @@ class EdgeTable:
     directed: bool = False
     columns: pd.DataFrame | None = None
     unit: float = 1.0
+    relation: np.ndarray | None = None
+    relation_names: list[str] = field(default_factory=list)
+    split: np.ndarray | None = None
+    zero_pairs: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.source)
@@ -76,21 +85,22 @@ class EdgeTable:
     @property
     def is_plain(self) -> bool:
         """Whether ``adjacency`` holds all that the rows say."""
-        return not self.directed and self.time is None and self.columns is None and self.unit == 1
+        extras = (self.time, self.columns, self.relation, self.split)
+        return not self.directed and all(extra is None for extra in extras) and self.unit == 1
 
     def to_frame(self) -> pd.DataFrame:
         """Return the rows as a DataFrame that Parquet can hold. The user's columns get a prefix, to keep them apart."""
-        ours = {name: getattr(self, name) for name in ("source", "target", "weight", "time")}
+        ours = {name: getattr(self, name) for name in ROW_ARRAYS}
         theirs = {} if self.columns is None else self.columns.astype("str").add_prefix(OWN_COLUMN).items()
         frame = pd.DataFrame({name: part for name, part in ours.items() if part is not None})
         frame = frame.assign(**{name: cells.array for name, cells in dict(theirs).items()})
-        frame.attrs = {"directed": self.directed, "unit": self.unit}
+        frame.attrs = {"directed": self.directed, "unit": self.unit, "relation_names": self.relation_names}
         return frame
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, num_nodes: int) -> Self:
         """Read what ``to_frame`` returned."""
-        ours = {name: frame[name].to_numpy() for name in ("source", "target", "weight", "time") if name in frame}
+        ours = {name: frame[name].to_numpy() for name in ROW_ARRAYS if name in frame}
         theirs = frame.drop(columns=list(ours)).rename(columns=lambda name: name.removeprefix(OWN_COLUMN))
         return cls(num_nodes, **ours, **frame.attrs, columns=theirs if len(theirs.columns) else None)
 
@@ -98,7 +108,7 @@ class EdgeTable:
         """Return only the rows that ``rows`` marks."""
         if rows.all():
             return self
-        parts = {name: getattr(self, name) for name in ("source", "target", "weight", "time", "columns")}
+        parts = {name: getattr(self, name) for name in (*ROW_ARRAYS, "columns")}
         return replace(self, **{name: part[rows] for name, part in parts.items() if part is not None})
 
 

@@ -15,7 +15,7 @@ from nodelight.io.formats.matrices import read_matrix
 from nodelight.io.formats.registry import FORMATS, NAME_OTHER_FILES, read_whole_graph
 from nodelight.io.graph_tables import GraphTables
 from nodelight.io.inference.edges import read_edges
-from nodelight.io.inference.joining import read_tables
+from nodelight.io.inference.joining import check_ignored, read_tables
 from nodelight.io.inference.nodes import read_splits
 from nodelight.io.options import FileOptions
 from nodelight.io.paths import existing, folder_files, format_of, reading, stem
@@ -35,13 +35,16 @@ def read_files(options: FileOptions, remembered: dict[str, str]) -> GraphTables:
     else:
         tables = _read_tables(files, reader)
     nodes = tables.nodes
-    nodes.legacy = reader.legacy
+    nodes.rules, nodes.legacy = reader.rules, reader.legacy
     if "features" in files:
         nodes.matrix = read_matrix(files["features"], len(nodes.ids))
     if "splits" in files:
         nodes.splits = read_splits(reader, files["splits"], nodes)
     if reader.known or reader.truth:
         netkit.read_labels(nodes, reader.known, reader.truth, reader)
+    if nodes.target is not None and nodes.target.cells is None and reader.is_hidden("label"):
+        nodes.target = None
+    check_ignored(reader, tables)
     return tables
 
 
@@ -66,9 +69,7 @@ def _find_files(reader: Reader) -> tuple[Path | None, dict[str, Any]]:
     if location is None:
         raise InputError("No graph was named. Give --data.edges (and --data.nodes), or --data.path, or another --data.")
     if isinstance(location, str) and Path(location).is_dir():
-        found = folder_files(Path(location))
-        if reader.legacy:
-            found = {role: path for role, path in found.items() if role != "target_nodes" and path.suffix != ".xlsx"}
+        found = folder_files(Path(location), reader.rules.skipped_files)
         files = {role: str(found[role]) for role in given if role in found} | {
             role: source for role, source in files.items() if source is not location
         }
@@ -104,9 +105,8 @@ def _read_tables(files: dict[str, Any], reader: Reader) -> GraphTables:
         if nodes is None and path.suffix.lower() in excel.SUFFIXES:
             with reading(path, "an Excel workbook"):
                 nodes = edges if excel.has_sheet(path, "nodes") else None
-    if not reader.legacy:
-        edges, own_nodes = layouts.read_layout(reader, edges)
-        nodes = own_nodes if nodes is None else nodes
+    edges, own_nodes = layouts.read_layout(reader, edges)
+    nodes = own_nodes if nodes is None else nodes
     if nodes is not None or "features" not in files or isinstance(edges, EdgeRows):
         return read_tables(reader, name, edges, nodes)
     ids = pd.RangeIndex(read_matrix(files["features"], None).shape[0]).astype("str")

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from nodelight.errors import InputError
 from nodelight.io.directory import NodeDirectory, hash_ids
 from nodelight.io.edge_table import EdgeTable, pair_keys
+from nodelight.io.rules import CURRENT_RULES, Rules
 from nodelight.io.tables.cells import as_arrow, joined_bytes
 from nodelight.io.tables.numbers import Decimal
 from nodelight.io.tables.table import Table
@@ -30,7 +31,7 @@ class Attributes:
     Args:
         columns: Those that are to become features.
         categorical: Those to read as categories, whatever they look like.
-        kept: Those that an export may hold, which are all but the ignored ones.
+        kept: Those that an export may hold, which are all but the ignored ones. Those are blank in ``table``.
         wanted: Those that the user asked for as features.
     """
 
@@ -56,7 +57,7 @@ class Nodes:
         graph_index: Which graph each node is in, where a data set has several.
         names: What to show beside each id, "" for none, if the table has names.
         types: The name of each node's kind, if the edges join two kinds. An id may then occur once in each.
-        legacy: Whether the rules of format 1 apply, by which columns and weights are scaled in other ways.
+        rules: Those by which the columns are to be encoded.
     """
 
     ids: pd.Index
@@ -67,7 +68,12 @@ class Nodes:
     graph_index: np.ndarray | None = None
     names: pd.Index | None = None
     types: pd.Index | None = None
+    rules: Rules = CURRENT_RULES
     legacy: bool = False
+
+    def __post_init__(self) -> None:
+        self.rules = Rules.of({"rules": "1"}) if self.legacy else self.rules
+        self.legacy = not self.rules.scales_weights
 
     @property
     def directory(self) -> NodeDirectory:
@@ -136,9 +142,10 @@ class GraphTables:
             graphs = list(edges.relations.values())
         else:
             graphs = [edges.out_adjacency if edges.directed else edges.adjacency]
-            if edges.time is not None:  # Sorted, the rows may come in any order.
-                pairs = pd.util.hash_array(pair_keys(edges.source, edges.target), categorize=False)
-                graphs.append(np.sort(pairs + edges.time.view(np.uint64)))
+            for values in (edges.time, edges.relation):
+                if values is not None:  # Sorted, the rows may come in any order.
+                    pairs = pd.util.hash_array(pair_keys(edges.source, edges.target), categorize=False)
+                    graphs.append(np.sort(pairs + values.astype(np.float64, copy=False).view(np.uint64)))
         for matrix in [*graphs, self.nodes.matrix]:
             for array in _arrays(matrix):
                 for start in range(0, len(array), 2**16):

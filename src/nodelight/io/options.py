@@ -6,6 +6,7 @@ from typing import Any, Literal
 from nodelight.io.tables.numbers import Decimal
 
 Names = str | list[str] | None
+Marks = str | int | float | list[str | int | float] | None
 PATH_SETTINGS = ("edges", "nodes", "target_nodes", "features", "splits", "path", "known", "truth")
 
 
@@ -15,25 +16,25 @@ class TableOptions:
 
     Args:
         label: The column of known classes or numbers. The default is one called ``label``. A blank is unknown.
-        ignore: Columns that are not features, and never reach a report or an export.
+        ignore: Private columns, of nodes or of edges. They play no role, and reach no file that is written.
         use: Columns that look like answers (``class``, ``target``, ``y``, ``split``...) or names, but are features.
         categorical: Columns to read as categories, whatever they look like.
+        missing: Further marks that mean unknown, such as -999. With ``[]``, even -1 and unknown are classes.
         encoding: The encoding of text files.
         decimal: The decimal mark, for a column whose numbers all read two ways, like 1,234.
         text_model: A sentence-transformers model that embeds free text, in place of tf-idf.
         name_column: The names to show beside the ids, or ``none``. The default is a column called name or title.
-        rules: 1 reads and encodes the files as the first release did. The config of one of its runs implies that.
     """
 
     label: str | None = None
     ignore: Names = None
     use: Names = None
     categorical: Names = None
+    missing: Marks = None
     encoding: str = "utf-8"
     decimal: Decimal = None
     text_model: str | None = None
     name_column: str | None = None
-    rules: Literal[1, 2] = 2
 
 
 @dataclass(eq=False, repr=False)
@@ -51,7 +52,8 @@ class FileOptions(TableOptions):
         source_column: The edge table's column of first ends, if it has no usual name and is not the first.
         target_column: Its column of second ends.
         weight_column: Its column of weights, if that is not called ``weight``; or ``none``, to ignore weights.
-        time_column: Its column of times, or ``none``. The default is one called time, timestamp or date.
+        time_column: Its column of times, or ``none``. The default is one called time or date, or one of dates.
+        relation_column: Its column of relations, or ``none``. The default is one called relation, type or predicate.
         since: Keep the rows from this date or time on.
         until: Keep the rows up to and including this one.
         directed: Whether an edge runs from its source to its target. By default the file decides.
@@ -77,6 +79,7 @@ class FileOptions(TableOptions):
     target_column: str | None = None
     weight_column: str | None = None
     time_column: str | None = None
+    relation_column: str | None = None
     since: float | str | None = None
     until: float | str | None = None
     directed: bool | None = None

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -22,14 +22,15 @@ def stem(path: Path) -> str:
     return path.name.partition(".")[0]
 
 
-def folder_files(folder: Path) -> dict[str, Path]:
-    """Return the tables and matrices in a folder, by their name before the first dot."""
+def folder_files(folder: Path, skipped: Sequence[str] = ()) -> dict[str, Path]:
+    """Return the tables and matrices in a folder, by their name before the first dot, less any ``skipped`` patterns."""
     found: dict[str, Path] = {}
     for path in sorted(folder.iterdir()):
         role, separator, rest = stem(path).partition("_")
         name = role.lower() + separator + rest
         if (
             path.is_file()
+            and not any(map(path.match, skipped))
             and format_of(path) in TABLE_SUFFIXES
             and (role.lower() in ("edges", "nodes", "features", "splits") or name == "target_nodes")
         ):

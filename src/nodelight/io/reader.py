@@ -1,23 +1,26 @@
 """Reading a table, and finding its columns, under the user's settings."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any, Self
 
 import pandas as pd
 
+from nodelight.errors import InputError, unknown
 from nodelight.io.formats import excel, neo4j
 from nodelight.io.formats.delimited import HeaderTest, read_delimited, read_text
 from nodelight.io.formats.parquet import read_parquet
 from nodelight.io.inference import roles
-from nodelight.io.options import FileOptions, Names, TableOptions
+from nodelight.io.options import FileOptions, Marks, Names, TableOptions
 from nodelight.io.paths import existing, reading
+from nodelight.io.rules import CURRENT_RULES, Rules
 from nodelight.io.tables.table import Table, blank_marks, from_frame, plain
 
 PARQUET = (".parquet", ".pq")
 BINARY_TABLES = (*PARQUET, *excel.SUFFIXES)
-OPTIONAL_ROLES = ("weight", "time", "name")
+OPTIONAL_ROLES = ("weight", "time", "relation", "name")
+NAMED_ROLES = ("id", "source", "target", "label", *OPTIONAL_ROLES)
 
 
 @dataclass(kw_only=True)
@@ -28,11 +31,13 @@ class Reader(FileOptions):
         remembered: ``columns`` of a trained model's graph, which are preferred where nothing else is asked for.
         notes: Sentences for the user.
         columns: The column that has played each role, and each rule that was chosen, such as ``directed``.
+        found_ignored: The ignored names that some column has had.
     """
 
     remembered: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
+    found_ignored: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, options: TableOptions, remembered: dict[str, str]) -> Self:
@@ -41,26 +46,44 @@ class Reader(FileOptions):
         return cls(**{name: getattr(options, name) for name in names}, remembered=remembered)
 
     def __post_init__(self) -> None:
-        if self.legacy:
-            self.columns["rules"] = "1"
+        self.rules = Rules.of(self.remembered)
+        vars(self).update(self.rules.settings)
+        if "rules" in self.remembered:
+            self.columns["rules"] = self.remembered["rules"]
+        # A column that training ignored stays private, unless the user now gives it a role.
+        named = _plain_names([*filter(None, map(self._named, NAMED_ROLES)), *as_list(self.use)])
+        earlier = json.loads(self.remembered.get("ignore", "[]"))
+        self._ignored = _plain_names([*earlier, *as_list(self.ignore)]) - (named & _plain_names(earlier))
+        self.found_ignored |= _plain_names(earlier)
+        if self._ignored:
+            self.columns["ignore"] = json.dumps(sorted(self._ignored))
 
     @property
     def legacy(self) -> bool:
-        """Whether the rules of format 1 apply, so that a run of that format keeps the graph that it had."""
-        return self.rules == 1 or self.remembered.get("rules") == "1"
+        """Whether the rules of format 1 apply."""
+        return not self.rules.scales_weights
 
-    @cached_property
-    def ignored(self) -> list[str]:
-        """The names that ``ignore`` lists."""
-        return self.ignore.split(",") if isinstance(self.ignore, str) else self.ignore or []
+    def is_ignored(self, column: object) -> bool:
+        """Return whether ``ignore`` lists this column, or a trained model's did."""
+        if found := bool(self._ignored) and plain(column) in self._ignored:
+            self.found_ignored.add(plain(column))
+        return found
 
-    @cached_property
-    def _plain_ignored(self) -> set[str]:
-        return set(map(plain, [*self.ignored, self.ignore] if isinstance(self.ignore, str) else self.ignored))
+    def is_hidden(self, column: object) -> bool:
+        """Return whether this column is ignored, and therefore cannot play a role."""
+        return self.is_ignored(column) and self.rules.hides_roles
 
-    def is_ignored(self, column: str) -> bool:
-        """Return whether ``ignore`` lists this column."""
-        return plain(column) in self._plain_ignored
+    def refuse_ignored(self, place: str, column: str, role: str) -> None:
+        """Refuse to ignore a column whose role puts it in the outputs."""
+        if self.is_hidden(column):
+            raise InputError(f'{place}: "{column}" is in --data.ignore, so it cannot be {role} too. Choose one.')
+
+    def check_ignored(self, place: str, columns: Sequence[str]) -> None:
+        """Once all is read, refuse a name in ``ignore`` that no column has. A misspelling would publish that column."""
+        for entry in as_list(self.ignore):
+            for name in [] if plain(entry) in self.found_ignored else entry.split(","):
+                if plain(name) not in self.found_ignored:
+                    raise unknown(f"column in {place} called", name, columns)
 
     def choice(self, setting: str) -> bool | None:
         """Return a yes/no setting, or else what was decided for a trained model's graph, or else None."""
@@ -78,8 +101,10 @@ class Reader(FileOptions):
 
     def table(self, source: Any, is_header: HeaderTest, role: str) -> Table:
         """Read a file or a DataFrame as the table of that role, such as ``edges``."""
-        table = source if isinstance(source, Table) else read_table(source, is_header, self.codec, self.notes, role)
-        if self.legacy:
+        table = source
+        if not isinstance(source, Table):
+            table = read_table(source, is_header, self.codec, self.notes, role, self.rules)
+        if not self.rules.tidies_cells:
             return table
         if table.has_header and neo4j.is_neo4j_header(table.columns):
             table = neo4j.without_types(table)
@@ -99,19 +124,40 @@ class Reader(FileOptions):
         if self.is_off(role):
             self.columns[role] = "none"
             return None
-        column = table.require(named) if named else table.find([*filter(None, [self.remembered.get(role)]), *usual])
+        if named:
+            column: str | None = table.require(named)
+            self.refuse_ignored(table.name, named, f"the {role}")
+        else:
+            names = (*filter(None, [self.remembered.get(role)]), *usual)
+            column = table.find(name for name in names if not (table.find([name]) and self.is_hidden(name)))
         if column is not None:
             self.columns[role] = column
         return column
 
     def listed(self, table: Table, names: Names) -> list[str]:
         """Return the columns that a setting lists, as a list or with commas between them."""
-        if isinstance(names, str):
-            names = [names] if table.find([names]) else names.split(",")
-        return [table.require(name) for name in names or []]
+        parts = ([entry] if table.find([entry]) else entry.split(",") for entry in as_list(names))
+        return [table.require(name) for part in parts for name in part]
 
 
-def read_table(source: Any, is_header: HeaderTest, encoding: str, notes: list[str], role: str = "table") -> Table:
+def as_list(names: Marks | Names) -> list[str]:
+    """Return the entries of a setting that takes one value or a list. An entry may hold commas."""
+    return [] if names is None else list(map(str, names if isinstance(names, list) else [names]))
+
+
+def _plain_names(entries: list[str]) -> set[str]:
+    """A comma may be part of a column's name, or stand between two names."""
+    return {plain(name) for entry in entries for name in (entry, *entry.split(","))}
+
+
+def read_table(
+    source: Any,
+    is_header: HeaderTest,
+    encoding: str,
+    notes: list[str],
+    role: str = "table",
+    rules: Rules = CURRENT_RULES,
+) -> Table:
     """Read a DataFrame, a Parquet file, an Excel sheet or delimited text.
 
     Args:

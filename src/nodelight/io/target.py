@@ -87,7 +87,7 @@ def read_target(reader: Reader, table: Table, column: str) -> Target | None:
     """Return the answers in a node table's column, or None if it holds none."""
     cells, values = Cells(table, column), table.text(column).reset_index(drop=True)
     target = Target(values, cells=cells, decimal=reader.decimal)
-    forced = reader.legacy or column in reader.listed(table, reader.categorical)
+    forced = not reader.rules.infers_column_kinds or column in reader.listed(table, reader.categorical)
     kind = "classes" if forced else reader.remembered.get("answers")
     if kind == "numbers" or (kind is None and _are_amounts(cells, reader.decimal)):
         target.kind, target.values = "numbers", values.where(~cells.missing[cells.codes], "")

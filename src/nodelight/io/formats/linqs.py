@@ -18,7 +18,7 @@ from nodelight.io.target import Target
 
 def read_linqs(path: Path, reader: Reader) -> GraphTables:
     """Read a ``.content`` file, with an id, word flags and a class on each line, and the ``.cites`` beside it."""
-    table = read_table(path, lambda cells: False, reader.codec, reader.notes).with_header(False)
+    table = read_table(path, lambda cells: False, reader.codec, reader.notes, "nodes", reader.rules).with_header(False)
     first, *words, last = table.columns
     nodes = Nodes(distinct_ids(table, first), target=Target(table.text(last).reset_index(drop=True)))
     if words:

@@ -33,9 +33,10 @@ def read_gml(path: Path, reader: Reader) -> GraphTables:
     limits.check_brackets(path.name, text.encode(), "gml")
     # Published files often repeat an edge, which networkx accepts in a multigraph alone.
     graph = networkx.parse_gml(text if "multigraph" in text else text.replace("[", "[ multigraph 1", 1), label=None)
+    _drop_hidden(graph, reader)
     names = networkx.get_node_attributes(graph, "label")
     are_ids = len(set(map(str, names.values()))) == len(graph)
-    _move_labels(graph, to_name=not are_ids and not reader.legacy)
+    _move_labels(graph, to_name=not are_ids and reader.rules.reads_names)
     if are_ids:
         graph = networkx.relabel_nodes(graph, {node: str(name) for node, name in names.items()})
     for *_, attributes in graph.edges(data=True):
@@ -59,13 +60,14 @@ def read_graphml(path: Path, reader: Reader) -> GraphTables:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "No key type")
         graph = networkx.read_graphml(io.BytesIO(ElementTree.tostring(root)))
+    _drop_hidden(graph, reader)
     if len(graph) and all({"x", "y"} <= set(attributes) for _, attributes in graph.nodes(data=True)):
         reader.notes.append(f"{path.name}: positions, sizes and colours are a drawing's, and are not features.")
         for _, attributes in graph.nodes(data=True):
             for key in LAYOUT:
                 attributes.pop(key, None)
         labels = set(networkx.get_node_attributes(graph, "label").values())
-        if len(labels) == len(graph) and not reader.legacy and reader.label != "label":
+        if len(labels) == len(graph) and reader.rules.reads_names and reader.label != "label":
             _move_labels(graph, to_name=True)
     return _from_file(graph, path, reader)
 
@@ -81,6 +83,7 @@ def read_gexf(path: Path, reader: Reader) -> GraphTables:
         if attribute.get("title") == "label":
             attribute.set("title", "Label")
     graph = networkx.read_gexf(io.BytesIO(ElementTree.tostring(root)))
+    _drop_hidden(graph, reader)
     _move_labels(graph, to_name=True)
     return _from_file(graph, path, reader)
 
@@ -103,6 +106,13 @@ def _parse_xml(path: Path, tag: str, namespace: str) -> ElementTree.Element:
         if element.tag.rpartition("}")[0] == own:
             element.tag = f"{{{namespace}}}{element.tag.rpartition('}')[2]}"
     return root
+
+
+def _drop_hidden(graph: networkx.Graph, reader: Reader) -> None:
+    """Remove the ignored attributes, before any of them is given a role under another name."""
+    for *_, attributes in (*graph.nodes(data=True), *graph.edges(data=True)) if "ignore" in reader.columns else ():
+        for key in list(filter(reader.is_hidden, attributes)):
+            del attributes[key]
 
 
 def _move_labels(graph: networkx.Graph, to_name: bool) -> None:

@@ -46,7 +46,7 @@ def read_mat(path: Path, reader: Reader) -> GraphTables:
             limits.check_table(f"The label matrix in {path.name}", max(labels.shape), min(labels.shape))
             check_indices(labels)
             labels = labels.toarray()
-        elif labels.dtype.kind in "OU" and not reader.legacy:
+        elif labels.dtype.kind in "OU" and reader.rules.tidies_cells:
             labels = _unwrapped(labels)
         if count not in labels.shape:
             raise InputError(f"The labels in {path.name} have shape {labels.shape}, but there are {count:,} nodes.")

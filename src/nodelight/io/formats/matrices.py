@@ -13,6 +13,7 @@ from nodelight.errors import InputError
 from nodelight.io import limits
 from nodelight.io.graph_tables import Matrix
 from nodelight.io.paths import existing, reading
+from nodelight.io.rules import Rules
 from nodelight.io.tables.outliers import compress, fit_compression
 from nodelight.store.memory import map_privately
 
@@ -83,10 +84,10 @@ def as_sparse(matrix: Any) -> scipy.sparse.csr_array:
     return matrix
 
 
-def fit_matrix(matrix: Matrix, legacy: bool) -> dict[str, Any]:
+def fit_matrix(matrix: Matrix, rules: Rules) -> dict[str, Any]:
     """Return the shift and scale of each column. They are None unless a few columns would drown the rest.
 
-    A dense matrix that is rescaled also gets ``compressions``, by column, unless the ``legacy`` rules apply.
+    A dense matrix that is rescaled also gets ``compressions``, by column.
     """
     fitted: dict[str, Any] = {"width": matrix.shape[1], "shift": None, "scale": None}
     refuse_non_finite(matrix)
@@ -106,7 +107,10 @@ def fit_matrix(matrix: Matrix, legacy: bool) -> dict[str, Any]:
     if len(varying) and not (sample.min() >= 0 and 0.1 < sample.max() <= 1):
         top = varying.max()
         if top > 20 * varying.min() or not 0.01 < top < 10 or np.abs(mean).max() > 10 * top:
-            found = ((at, fit_compression(np.sort(column))) for at, column in enumerate(() if legacy else sample.T))
+            found = (
+                (at, fit_compression(np.sort(column)))
+                for at, column in enumerate(sample.T if rules.compresses_outliers else ())
+            )
             if compressions := {at: compression for at, compression in found if compression}:
                 sample, fitted["compressions"] = compress_columns(sample, compressions), compressions
                 mean, deviation = sample.mean(0), np.where(deviation > 0, sample.std(0), 0)

@@ -13,6 +13,7 @@ from nodelight.errors import InputError
 from nodelight.io import limits
 from nodelight.io.edge_rows import EdgeRows, listed_rows
 from nodelight.io.formats.python_lists import TUPLE
+from nodelight.io.inference.edge_columns import with_relations
 from nodelight.io.inference.headers import sound_like_headers
 from nodelight.io.paths import open_text
 from nodelight.io.reader import Reader
@@ -113,4 +114,6 @@ def read_neighbour_lists(path: Path, reader: Reader, sample: list[str], relation
     rows = listed_rows(path.name, ids, codes[heads].repeat(counts), np.delete(codes, heads), np.repeat(lines, counts))
     if relations and not reader.is_ignored("interaction"):
         rows.columns = pd.DataFrame({"interaction": np.repeat(kinds, counts)})
+        if reader.rules.reads_relations:
+            rows = with_relations(reader, rows, "interaction", rows.columns["interaction"])
     return rows

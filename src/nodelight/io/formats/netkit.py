@@ -59,7 +59,7 @@ def read_arff(path: Path, reader: Reader) -> GraphTables:
     nodes = replace(nodes, frame=nodes.frame.drop(columns=ignored))
     last = nodes.columns[-1]
     categorical = [*categories, *(name for name, kind in schema.attributes.items() if kind == "categorical")]
-    label = reader.label or (last if last != keys[0] else None)
+    label = reader.label or (None if last == keys[0] or reader.is_hidden(last) else last)
     reader = replace(reader, id_column=keys[0], label=label, categorical=categorical)
     rows = replace(read_edges(reader, edges, ids), directed=False if schema.reversible == schema.edge_types else None)
     return read_tables(reader, path.stem, rows, nodes)
@@ -84,7 +84,8 @@ def read_gda(nodes_file: str, links_file: str, reader: Reader) -> GraphTables:
     ends = links.frame.set_axis(["link", "node"], axis=1)
     pairs = ends.merge(ends, on="link").set_axis(["link", "source", "target"], axis=1)
     edges = Table(links.name, pairs.loc[pairs.source < pairs.target, ["source", "target"]].assign(weight=1.0))
-    label = reader.label or (nodes.columns[-1] if len(nodes.columns) > 1 else None)
+    last = nodes.columns[-1]
+    label = reader.label or (None if last == nodes.columns[0] or reader.is_hidden(last) else last)
     reader = replace(reader, id_column=nodes.columns[0], label=label, categorical=nodes.columns[1:])
     return read_tables(reader, Path(nodes_file).stem, edges, nodes)
 

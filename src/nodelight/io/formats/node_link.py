@@ -25,6 +25,8 @@ def read_json(path: Path, reader: Reader) -> GraphTables:
         raise ValueError('it needs a list of "nodes", and one of "links" or "edges"')
     records = [_unnested(node) for node in document["nodes"]]
     key = next((key for key in ("id", "key", "name") if all(key in values for values in records)), None)
+    if key:
+        reader.refuse_ignored(path.name, key, "the ids, which are in every output,")
     ids = [_id(values.pop(key)) if key else index for index, values in enumerate(records)]
     if all({"x", "y"} <= set(values) for values in records):
         records = [{name: value for name, value in values.items() if name not in DRAWING} for values in records]
@@ -77,7 +79,8 @@ def _edge_ends(values: Values) -> tuple[Any, Any]:
 
 
 def _edge(values: Values, reader: Reader) -> tuple[Any, Any, Values]:
-    if "value" in values and "weight" not in values and reader.weight_column != "value":  # This is D3's weight.
+    is_weight = "value" in values and "weight" not in values and reader.weight_column != "value"  # So D3 has it.
+    if is_weight and not reader.is_hidden("value"):
         values["weight"] = values.pop("value")
     ends = _edge_ends(values)
     return *ends, {key: value for key, value in values.items() if key not in ("id", "key")}

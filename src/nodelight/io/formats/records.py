@@ -35,19 +35,21 @@ def from_records(
     """
     if not nodes or not edges:
         raise InputError(f"{name} has no {'edges' if nodes else 'nodes'}.")
+    for role in ("label", "weight", "time", "relation", "name"):
+        for column in reader.asked(role):
+            reader.refuse_ignored(name, column, f"the {role}")
     node_frame = _frame(reader, f"The node table of {name}", [values for _, values in nodes])
     node_frame.insert(0, ID, [str(node) for node, _ in nodes])
     edge_frame = _frame(reader, f"The edge table of {name}", [_scalars(values) for *_, values in edges])
-    if reader.legacy:
+    if not reader.rules.infers_keys:  # The weight then has one name, and need not be there.
         edge_frame = edge_frame.filter([reader.weight_column or "weight"])
+        reader = replace(reader, weight_column=next(iter(edge_frame), None))
     weight = reader.weight_column or next((column for column in edge_frame if plain(column) in roles.WEIGHT), "weight")
     if weight in edge_frame and edge_frame[weight].notna().any():
         edge_frame[weight] = edge_frame[weight].fillna(1)
     ends = pd.DataFrame([(str(source), str(target)) for source, target, _ in edges], columns=[SOURCE, TARGET])
-    two_kinds = not reader.legacy and _orient(reader, node_frame, ends)
+    two_kinds = _orient(reader, node_frame, ends)
     reader = replace(reader, id_column=ID, source_column=SOURCE, target_column=TARGET)
-    if reader.legacy and weight not in edge_frame:
-        reader.weight_column = None
     edge_table = from_frame(pd.concat([ends, edge_frame], axis=1), f"the edges of {name}")
     rows = replace(read_edges(reader, edge_table, pd.Index(node_frame[ID])), directed=directed, two_kinds=two_kinds)
     rows = replace(rows, ends=(rows.ends[0]._replace(kind="source"), rows.ends[1]._replace(kind="target")))
@@ -58,7 +60,8 @@ def from_records(
 
 
 def _frame(reader: Reader, name: str, records: list[Values]) -> pd.DataFrame:
-    rows = [_flattened(values, reader.legacy) for values in records]
+    hidden = set(filter(reader.is_hidden, set().union(*records)))
+    rows = [_flattened(reader, values, hidden) for values in records]
     limits.check_table(name, len(rows), len(set().union(*rows)))
     return pd.DataFrame(rows, index=range(len(rows)))
 
@@ -71,10 +74,13 @@ def _scalars(values: Values) -> Values:
     }
 
 
-def _flattened(values: Values, legacy: bool) -> Values:
+def _flattened(reader: Reader, values: Values, hidden: set[str]) -> Values:
     flat: Values = {}
     for key, value in values.items():
-        if isinstance(value, list | tuple | set) and not legacy and all(isinstance(item, str) for item in value):
+        is_list = isinstance(value, list | tuple | set) and reader.rules.infers_column_kinds
+        if key in hidden:
+            continue
+        if is_list and all(isinstance(item, str) for item in value):
             flat[key] = "|".join(sorted(value))
         elif isinstance(value, list | tuple) or (hasattr(value, "__array__") and not np.isscalar(value)):
             flat |= {f"{key} {index}": item for index, item in enumerate(np.asarray(value).ravel().tolist())}

@@ -10,9 +10,10 @@ from nodelight.io.edge_rows import first_appearance
 from nodelight.io.edge_table import EdgeTable, distinct_pairs, pair_keys
 from nodelight.io.reader import Reader
 from nodelight.io.tables.cells import as_arrow
-from nodelight.io.tables.weights import as_float32, in_float32_range
+from nodelight.io.tables.weights import scaled_weights
 
-PLAINLY = 0.99
+MIN_SHARE = 0.99
+"""The share of rows that must have a mirror, or run one way, for a file to be a listing of pairs."""
 SAMPLE_ROWS = 100_000
 
 
@@ -26,16 +27,18 @@ def settle_edges(reader: Reader, rows: EdgeTable, ids: pd.Index, stated: bool | 
         why: The reason for ``stated``, if it is not the format.
     """
     if rows.weight is not None:
-        weight, unit = (as_float32(rows.weight), 1.0) if reader.legacy else in_float32_range(rows.weight, reader.notes)
+        weight, unit = scaled_weights(reader, rows.weight)
         rows = replace(rows, weight=weight, unit=unit)
     loops = rows.source == rows.target
     zeros = np.zeros_like(loops) if rows.weight is None else (rows.weight == 0) & ~loops
     edges = rows.keep(~(loops | zeros))
-    if reader.legacy:
+    if reader.rules.keeps_direction:
+        edges, clauses = _direct_and_count(reader, edges, ids, stated, why)
+    else:
         real, edges = len(edges), distinct_pairs(edges.num_nodes, edges.source, edges.target, edges.weight)
         clauses = ["read as undirected", _counted(real - len(edges), "repeated or reverse rows merged")]
-    else:
-        edges, clauses = _direct_and_count(reader, edges, ids, stated, why)
+    if zeros.any():
+        edges.zero_pairs = np.stack([rows.source[zeros], rows.target[zeros]])
     clauses += [_counted(loops.sum(), "self-loops dropped"), _counted(zeros.sum(), "rows of weight 0 dropped")]
     reader.notes.append(f"{len(rows):,} edge rows, {'; '.join(filter(None, clauses))}.")
     return edges
@@ -56,6 +59,8 @@ def _direct_and_count(
         directed, why = asked, ""
     elif stated is not None:
         directed, why = stated, why or "the file says so"
+    elif edges.relation is not None:
+        directed, why = True, "they have relations"
     else:
         order = _one_way_order(edges, ids)
         directed, why = not order, order and f"all run one way {order}"
@@ -73,7 +78,9 @@ def _counted(count: int, what: str) -> str:
 
 
 def _once(edges: EdgeTable, keys: np.ndarray) -> EdgeTable:
-    """The earliest row for each key, with the largest weight, so that the order of the rows cannot matter."""
+    """The earliest row for each key and relation, with the largest weight, whatever the order of the rows."""
+    if edges.relation is not None:
+        keys = np.unique(keys, return_inverse=True)[1] * len(edges.relation_names) + edges.relation
     order = np.lexsort((keys,) if edges.time is None else (edges.time, keys))
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     if edges.weight is not None and len(edges):
@@ -86,10 +93,10 @@ def _once(edges: EdgeTable, keys: np.ndarray) -> EdgeTable:
 def _mirror_rows(edges: EdgeTable) -> np.ndarray | None:
     """The rows that only restate another in reverse, with its weight and time; or None, unless nearly all pair up."""
     backward = edges.source > edges.target
-    if not len(edges) or 2 * min(backward.sum(), (~backward).sum()) < PLAINLY * len(edges):
+    if not len(edges) or 2 * min(backward.sum(), (~backward).sum()) < MIN_SHARE * len(edges):
         return None
     keys = pair_keys(edges.source, edges.target).view(np.uint64)
-    for values in (edges.weight, edges.time):
+    for values in (edges.weight, edges.time, edges.relation, edges.split):
         if values is not None:
             keys = pd.util.hash_array(keys, categorize=False) + values.astype(np.float64).view(np.uint64)
     ahead, back = np.sort(keys[~backward]), np.sort(keys[backward])
@@ -98,7 +105,7 @@ def _mirror_rows(edges: EdgeTable) -> np.ndarray | None:
     # A row mirrors one other at most, or a log in which everyone replies would pass for a listing.
     earlier = np.arange(len(back)) - np.searchsorted(back, back)
     matched = earlier < np.searchsorted(ahead, back, "right") - np.searchsorted(ahead, back)
-    if 2 * matched.sum() < PLAINLY * len(edges):
+    if 2 * matched.sum() < MIN_SHARE * len(edges):
         return None
     mirrors = np.zeros(len(edges), bool)
     mirrors[np.flatnonzero(backward)[keys[backward].argsort(kind="stable")[matched]]] = True
@@ -111,7 +118,7 @@ def _one_way_order(edges: EdgeTable, ids: pd.Index) -> str:
     rows = np.arange(count) if count <= SAMPLE_ROWS else np.random.default_rng(0).integers(count, size=SAMPLE_ROWS)
 
     def one_way(ascending: np.ndarray) -> bool:
-        return max(ascending.sum(), (~ascending).sum()) >= PLAINLY * len(ascending)
+        return max(ascending.sum(), (~ascending).sum()) >= MIN_SHARE * len(ascending)
 
     first, second = (as_arrow(ids[ends[rows]].astype("str")) for ends in (source, target))
     as_text = np.asarray(pc.less(first, second))

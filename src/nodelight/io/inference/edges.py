@@ -12,9 +12,9 @@ from nodelight.errors import InputError, listing
 from nodelight.io.edge_rows import EdgeRows, table_ends, united
 from nodelight.io.formats import neo4j
 from nodelight.io.inference import kinds, roles
+from nodelight.io.inference.edge_columns import KONECT, direction_column, read_other_columns
 from nodelight.io.inference.headers import edges_have_header, is_triples
 from nodelight.io.reader import Reader
-from nodelight.io.tables.cells import Cells
 from nodelight.io.tables.ids import (
     composed,
     has_float_marks,
@@ -23,13 +23,9 @@ from nodelight.io.tables.ids import (
     saved_as_floats,
     without_float_marks,
 )
-from nodelight.io.tables.numbers import read_numbers
 from nodelight.io.tables.table import Table, plain
-from nodelight.io.tables.times import describe_span, read_times, unix_unit
-from nodelight.io.tables.weights import read_weights
 
 MOST_COMPARED = 100_000
-KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
 
 
 def is_edge_header(reader: Reader, cells: Sequence[str]) -> bool:
@@ -39,7 +35,7 @@ def is_edge_header(reader: Reader, cells: Sequence[str]) -> bool:
     names, pairs = set(map(plain, cells)), [reader.asked("source") + reader.asked("target"), *roles.ENDS]
     if any(pair and names >= set(map(plain, pair)) for pair in pairs):
         return True
-    return not reader.legacy and (neo4j.is_neo4j_header(cells) or kinds.familiar_ends(cells[:50]) is not None)
+    return reader.rules.infers_keys and (neo4j.is_neo4j_header(cells) or kinds.familiar_ends(cells[:50]) is not None)
 
 
 def read_edges(reader: Reader, source: Any, ids: pd.Index | None) -> EdgeRows:
@@ -48,14 +44,14 @@ def read_edges(reader: Reader, source: Any, ids: pd.Index | None) -> EdgeRows:
     if table.frame.shape[1] < 2:
         raise InputError(f"{table.name} has one column, but needs two, split by commas, semicolons, tabs or blanks.")
     if table.has_header is None:
-        present = edges_have_header(table, ids, reader.legacy) if reader.header is None else reader.header
+        present = edges_have_header(table, ids, reader.rules.infers_keys) if reader.header is None else reader.header
         table = table.with_header(present)
     columns = _end_columns(reader, table)
     if len(table) and plain(table.frame.iat[-1, 0]) in roles.TOTALS and "" in table.frame[columns].iloc[-1].tolist():
         reader.notes.append(f"{table.where(len(table) - 1)}: skipped, as a total.")
         table = table.keep(np.arange(len(table)) < len(table) - 1)
     rows = EdgeRows(table, table_ends(table, columns))
-    if not reader.legacy:
+    if reader.rules.tidies_cells:
         rows = _tidy_ids(reader, rows, ids)
     if not len(rows.table):
         raise InputError(f"{table.name} has a header but no edges.")
@@ -63,26 +59,7 @@ def read_edges(reader: Reader, source: Any, ids: pd.Index | None) -> EdgeRows:
         refuse_blank(
             rows.table, end.column, rows.naming([""], side), "Fill it in, or skip such rows: --data.unknown_ids drop."
         )
-    return read_other_columns(reader, rows if reader.legacy else _with_statements(rows))
-
-
-def read_other_columns(reader: Reader, rows: EdgeRows) -> EdgeRows:
-    """Return the rows with their weights, their times, and the columns that are neither."""
-    table = rows.table
-    rest = [
-        name for name in table.columns if name not in (*(end.column for end in rows.ends), *_direction_column(rows))
-    ]
-    kept = [name for name in rest if not reader.is_ignored(name) and not name.startswith("Unnamed: ")]
-    time_column, time = (None, None) if reader.legacy else _times(reader, table, kept)
-    column = _weight_column(reader, table, [name for name in rest if name != time_column])
-    weight = None if column is None else read_weights(table, column, reader.decimal)
-    if unused := [name for name in kept if name not in (column, time_column)]:
-        moments = [name for name in unused if kinds.is_moment(name) and plain(name) not in roles.TIME and time is None]
-        offers = _offer(reader, table, unused, column) + "".join(
-            f" For times, say --data.time_column {name}." for name in moments[:1]
-        )
-        reader.notes.append(f"{table.name}: not used: {listing(unused, 6)}.{offers}")
-    return replace(rows, weight=weight, time=time, columns=table.frame[unused] if unused else None)
+    return read_other_columns(reader, _with_statements(reader, rows))
 
 
 def _end_columns(reader: Reader, table: Table) -> list[str]:
@@ -97,10 +74,10 @@ def _end_columns(reader: Reader, table: Table) -> list[str]:
         raise InputError(f"{table.name} needs a source and a target column, but has: {listing(table.columns)}.")
     if None not in ends:
         return [end for end in ends if end]
-    if not reader.legacy and ends == [None, None]:
-        rest = _likely_ends(table, rest)
+    if reader.rules.infers_keys and ends == [None, None]:
+        rest = _likely_ends(reader, table, rest)
     chosen = [end or rest.pop(0) for end in ends]
-    if not reader.legacy and any(plain(name) in roles.TIME for name in set(chosen) - set(ends)):
+    if reader.rules.infers_keys and any(plain(name) in roles.TIME for name in set(chosen) - set(ends)):
         raise InputError(f"{table.name} needs a source and a target column, but has: {listing(table.columns)}.")
     if len(table.columns) > (2 if table.has_header else 4) or chosen != table.columns[:2]:
         flags = "--data.source_column, --data.target_column"
@@ -108,13 +85,15 @@ def _end_columns(reader: Reader, table: Table) -> list[str]:
     return chosen
 
 
-def _likely_ends(table: Table, names: list[str]) -> list[str]:
+def _likely_ends(reader: Reader, table: Table, names: list[str]) -> list[str]:
     spaces = neo4j.id_spaces(table)
     if {"START_ID", "END_ID"} <= set(spaces):
         return [spaces["START_ID"][0], spaces["END_ID"][0]]
     if table.has_header and (pair := kinds.familiar_ends(names) or kinds.twin_ends(names)):
         return list(pair)
-    likely = [name for name in names[:20] if plain(name) not in (*roles.TIME, *roles.NOT_ENDS)]
+    likely = [
+        name for name in names[:20] if plain(name) not in (*roles.TIME, *roles.NOT_ENDS) and not reader.is_hidden(name)
+    ]
     if len(likely) > 2 and is_triples(table, likely[:3]):
         del likely[1]
     return likely if len(likely) >= 2 else names
@@ -156,7 +135,7 @@ def _one_spelling(reader: Reader, rows: EdgeRows) -> EdgeRows:
     return rows
 
 
-def _with_statements(rows: EdgeRows) -> EdgeRows:
+def _with_statements(reader: Reader, rows: EdgeRows) -> EdgeRows:
     """Take what the file says of itself: in KONECT's or SNAP's comments, Gephi's Type, or Neo4j's id spaces."""
     comments, spaces = rows.table.comments, neo4j.id_spaces(rows.table)
     if konect := next(filter(None, map(KONECT.match, comments)), None):
@@ -169,59 +148,7 @@ def _with_statements(rows: EdgeRows) -> EdgeRows:
         return replace(rows, two_kinds=False)
     if any(re.match(r"(?i)[#%]\s*undirected\b", comment) for comment in comments):
         return replace(rows, directed=False)
-    for column in _direction_column(rows):
+    for column in (name for name in direction_column(rows.table) if not reader.is_hidden(name)):
         ways = set(rows.table.text(column).str.lower().unique())
         return replace(rows, directed=None if len(ways) > 1 else ways == {"directed"})
     return rows
-
-
-def _direction_column(rows: EdgeRows) -> list[str]:
-    column = rows.table.find(["type"])
-    return [column] if column and rows.table.text(column).str.lower().isin(["directed", "undirected"]).all() else []
-
-
-def _times(reader: Reader, table: Table, candidates: list[str]) -> tuple[str | None, np.ndarray | None]:
-    """A column that the user names must parse. One that only has a usual name, or no name, need not."""
-    column = reader.pick(table, "time", roles.TIME)
-    if reader.time_column and column:
-        candidates = [column]
-    elif reader.is_off("time") or table.has_header:
-        candidates = [column] if column in candidates else []
-    for column in (name for name in candidates[:3] if reader.time_column or name != reader.weight_column):
-        try:
-            times = read_times(table, column, reader.decimal)
-        except InputError as error:
-            if reader.time_column or (table.has_header and (reader.since, reader.until) != (None, None)):
-                raise
-            if table.has_header:
-                reader.notes.append(f"Times are not read. {error}")
-            continue
-        is_konect = column == "column_4" and any(map(KONECT.match, table.comments))
-        if reader.time_column or table.has_header or is_konect or unix_unit(times):
-            reader.notes.append(f'"{column}" is the time, {describe_span(times)} (--data.time_column none).')
-            reader.columns["time"] = column
-            return column, times
-    return None, None
-
-
-def _weight_column(reader: Reader, table: Table, rest: list[str]) -> str | None:
-    column = reader.pick(table, "weight", roles.WEIGHT)
-    if column is not None and plain(column).endswith(roles.DISTANCES):
-        reader.notes.append(f'A larger "{column}" is read as a closer tie. If it is a distance, give its inverse.')
-    if column is not None or table.has_header or reader.is_off("weight"):
-        return column
-    for column in [name for name in rest if name != "column_2" or reader.legacy][:1]:
-        if not np.isnan(read_numbers(Cells(table, column), reader.decimal)).all():
-            reader.notes.append(f"{table.name} has no header: took {column} as the weight (--data.weight_column none).")
-            return column
-    return None
-
-
-def _offer(reader: Reader, table: Table, unused: list[str], weight: str | None) -> str:
-    """Name a column that could be the weight. A distance, a code or a signed rating could not."""
-    sample = replace(table, frame=table.frame.iloc[:: max(1, len(table) // 1000)])
-    for column in unused[:20] if weight is None and not reader.is_off("weight") else ():
-        values = pd.to_numeric(sample.text(column), errors="coerce")
-        if (values >= 0).all() and not any(word in plain(column) for word in roles.NOT_WEIGHTS):
-            return f" If more {column} is a closer tie, say --data.weight_column {column}."
-    return ""

@@ -12,8 +12,12 @@ from nodelight.io.tables.table import Table
 NUMBER = r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 
 
-def edges_have_header(table: Table, ids: pd.Index | None, legacy: bool = False) -> bool:
-    """The first row is an edge if its ends are known nodes, and a header if it is unlike the rows below."""
+def edges_have_header(table: Table, ids: pd.Index | None, by_words: bool) -> bool:
+    """The first row is an edge if its ends are known nodes, and a header if it is unlike the rows below.
+
+    Args:
+        by_words: Whether usual words, like ``person1``, are enough to make a header.
+    """
     ends, below = table.frame.iloc[0, :2], table.frame.iloc[1:, :2]
     if ids is not None and ends.isin(ids).any():
         return False
@@ -26,7 +30,7 @@ def edges_have_header(table: Table, ids: pd.Index | None, legacy: bool = False) 
         return False
     if ids is not None:
         return not ends.str.lower().isin(ids.str.lower()).any()
-    if not legacy and sound_like_headers(ends.tolist()):
+    if by_words and sound_like_headers(ends.tolist()):
         return True
     raise InputError(
         f'{table.where(0)}: is "{", ".join(ends)}" a header or an edge? Neither name occurs again. '

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nodelight.errors import InputError, unknown
+from nodelight.errors import InputError
 from nodelight.io.edge_rows import EdgeRows
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import GraphTables, Nodes
@@ -30,7 +30,7 @@ def read_tables(reader: Reader, name: str, edges: Any, nodes: Any) -> GraphTable
     rows = in_window(reader, rows)
     headers = tuple(end.column for end in rows.ends if rows.table.has_header)
     first, second = (None if table is None else settle_nodes(reader, table, rows.linked, headers) for table in tables)
-    _check_named_columns(reader, rows, [nodes.table for nodes in (first, second) if nodes])
+    _check_named_columns(reader, rows, [nodes for nodes in (first, second) if nodes])
     if first is not None:
         reader.columns["id"] = first.id_column
     kinds = two_kinds(reader, rows, first)
@@ -41,10 +41,21 @@ def read_tables(reader: Reader, name: str, edges: Any, nodes: Any) -> GraphTable
 
 def graph_tables(reader: Reader, name: str, rows: EdgeRows, nodes: Nodes, ends: list[np.ndarray]) -> GraphTables:
     """Return the graph, given where among the nodes each row's ends are. A row with an end of -1 is dropped."""
-    edges = EdgeTable(len(nodes.ids), ends[0], ends[1], rows.weight, rows.time, columns=rows.columns)
+    edges = EdgeTable(len(nodes.ids), ends[0], ends[1], rows.weight, rows.time, columns=rows.columns, split=rows.split)
+    if rows.relation is not None:
+        codes, names = pd.factorize(rows.relation, sort=True)
+        edges.relation, edges.relation_names = codes, names.tolist()
+    nodes.rules = reader.rules
     edges = edges.keep((ends[0] >= 0) & (ends[1] >= 0))
     stated = (rows.directed, "") if nodes.types is None else (False, "all join the two kinds")
     return GraphTables(name, nodes, settle_edges(reader, edges, nodes.ids, *stated), reader.notes, reader.columns)
+
+
+def check_ignored(reader: Reader, tables: GraphTables) -> None:
+    """Refuse a name in ``ignore`` that none of the graph's tables had."""
+    attributes, others = tables.nodes.attributes, getattr(tables.edges, "columns", None)
+    columns = [*(attributes.table.columns if attributes else ()), *(() if others is None else others.columns)]
+    reader.check_ignored(attributes.table.name if attributes else tables.name, columns)
 
 
 def _join(
@@ -85,10 +96,10 @@ def _join_two_kinds(
     return nodes, ends
 
 
-def _check_named_columns(reader: Reader, rows: EdgeRows, tables: list[Table]) -> None:
+def _check_named_columns(reader: Reader, rows: EdgeRows, tables: list[NodeTable]) -> None:
     if not tables and (reader.label or (reader.name_column and not reader.is_off("name"))):
         raise InputError("label and name_column name columns of a node table, but none was given. Add --data.nodes.")
-    for name in reader.ignored:
-        if not any(table.find([name, str(reader.ignore)]) for table in (*tables, rows.table)):
-            table = (tables or [rows.table])[0]
-            raise unknown(f"column in {table.name} called", name, table.columns)
+    for end in rows.ends:
+        # One file may be both tables, and its column of managers an end that is not wanted as a feature too.
+        if not any(nodes.table.find([end.column]) not in (None, nodes.id_column) for nodes in tables):
+            reader.refuse_ignored(rows.table.name, end.column, "an end of the edges")

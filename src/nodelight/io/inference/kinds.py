@@ -18,12 +18,16 @@ from nodelight.io.tables.table import plain
 COVERS, FEW_SHARED = 0.8, 0.01
 
 
+def split_words(header: str) -> list[str]:
+    """Return the words of a column's name, in lower case: "unit" and "price" for ``UnitPrice``."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
+
+
 def header_words(header: str) -> list[str]:
     """Return the words of a column's name, in the singular, without those that only say that it holds ids."""
-    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
     stems = (
         next((stem for ending in ("id", "s", "name") if (stem := word.removesuffix(ending)) in roles.NOUNS), word)
-        for word in words
+        for word in split_words(header)
     )
     return [word for word in stems if word not in roles.ID_WORDS]
 
@@ -63,7 +67,7 @@ def is_moment(header: str) -> bool:
 
 def two_kinds(reader: Reader, rows: EdgeRows, nodes: NodeTable | None) -> tuple[str, str] | None:
     """Return the names of the two kinds of node, or None if there is one kind. The choice is noted."""
-    asked = False if reader.legacy else reader.choice("bipartite")
+    asked = reader.choice("bipartite")
     if reader.target_nodes is not None and asked is False:
         raise InputError("target_nodes is the table of a second kind of node, but this graph is read as one kind.")
     if asked is None:

@@ -30,7 +30,9 @@ def node_table(reader: Reader, source: Any, role: str = "nodes") -> Table:
     known = {*roles.ID, *roles.LABEL, *(plain(name) for name in reader.asked("id", "label"))}
 
     def is_header(cells: Any) -> bool:
-        return any(plain(cell) in known for cell in cells) or (not reader.legacy and neo4j.is_neo4j_header(cells))
+        return any(plain(cell) in known for cell in cells) or (
+            reader.rules.infers_keys and neo4j.is_neo4j_header(cells)
+        )
 
     return reader.table(source, is_header, role)
 
@@ -38,12 +40,15 @@ def node_table(reader: Reader, source: Any, role: str = "nodes") -> Table:
 def settle_nodes(reader: Reader, table: Table, linked: pd.Index, ends: tuple[str, ...] = ()) -> NodeTable:
     """Find the table's header and ids, given the ids that the edges name, and the names of the edges' end columns."""
     if table.has_header is None:
-        named = not reader.legacy and any(plain(cell) in map(plain, ends) for cell in table.frame.iloc[0, :50])
+        named = reader.rules.infers_keys and any(plain(cell) in map(plain, ends) for cell in table.frame.iloc[0, :50])
         table = table.with_header((named and table.frame.iat[0, 0] not in linked) or nodes_have_header(table, linked))
     id_column = find_id_column(reader, table, ends)
+    for column in () if reader.id_column else filter(reader.is_hidden, table.columns):
+        if column == id_column or _num_linked(table, column, linked) > 2 * _num_linked(table, id_column, linked):
+            reader.refuse_ignored(table.name, column, "the ids, which are in every output,")
     table = _without_total(reader, table, id_column, linked)
     ids = distinct_ids(table, id_column)
-    if not reader.legacy and saved_as_floats(ids, [linked]) and (whole := without_float_marks(ids)).is_unique:
+    if reader.rules.tidies_cells and saved_as_floats(ids, [linked]) and (whole := without_float_marks(ids)).is_unique:
         ids = whole if (index_in(whole, linked) >= 0).sum() >= (index_in(ids, linked) >= 0).sum() else ids
     return NodeTable(table, id_column, ids)
 
@@ -59,11 +64,20 @@ def read_nodes(reader: Reader, nodes: NodeTable) -> Nodes:
     categorical = reader.listed(table, reader.categorical)
     kept = [name for name in table.columns if name != id_column and not reader.is_ignored(name)]
     wanted = reader.listed(table, reader.use)
-    attributes = Attributes(table, features, categorical, reader.decimal, reader.text_model, kept, wanted)
-    members = Nodes(ids, attributes, target=target, names=_names(table, name_columns), legacy=reader.legacy)
-    if (column := table.find(["split"])) and table.text(column).str.lower().isin(list(roles.PART_NAMES)).all():
-        members.splits = {column: _parts(table, column)}
+    public = table.with_blanks([name for name in table.columns if reader.is_ignored(name)])
+    attributes = Attributes(public, features, categorical, reader.decimal, reader.text_model, kept, wanted)
+    members = Nodes(ids, attributes, target=target, names=_names(table, name_columns), rules=reader.rules)
+    if column := split_column(reader, table):
+        members.splits = {column: read_parts(table, column)}
     return members
+
+
+def split_column(reader: Reader, table: Table) -> str | None:
+    """Return the table's column called split, if it holds only the names of parts."""
+    column = table.find(["split"])
+    if column is None or reader.is_hidden(column):
+        return None
+    return column if all(text.lower() in roles.PART_NAMES for text in table.text(column).unique()) else None
 
 
 def read_splits(reader: Reader, source: Any, nodes: Nodes) -> dict[str, np.ndarray]:
@@ -84,9 +98,13 @@ def read_splits(reader: Reader, source: Any, nodes: Nodes) -> dict[str, np.ndarr
         raise InputError(f"{place}: {why if rows[rows < 0][0] == -1 else directory.explain(value)}")
     splits = {}
     for column in table.columns:
-        if column not in (id_column, type_column) and not column.startswith("Unnamed: "):
+        if (
+            column not in (id_column, type_column)
+            and not column.startswith("Unnamed: ")
+            and not reader.is_hidden(column)
+        ):
             splits[column] = np.full(len(nodes.ids), -1)
-            splits[column][rows] = _parts(table, column)
+            splits[column][rows] = read_parts(table, column)
     if not splits or not len(table):
         raise InputError(f"{table.name} needs a column of train, val and test after the ids.")
     return splits
@@ -96,18 +114,23 @@ def find_id_column(reader: Reader, table: Table, ends: tuple[str, ...] = ()) -> 
     """Return the column of ids: the one named, one with a usual name or an end column's name, or else the first."""
     if table.has_header is None:
         return table.columns[0]
-    if not reader.legacy and not reader.id_column and "ID" in (spaces := neo4j.id_spaces(table)):
+    if reader.rules.infers_keys and not reader.id_column and "ID" in (spaces := neo4j.id_spaces(table)):
         return spaces["ID"][0]
     if reader.target_nodes is not None and reader.id_column and not table.find([reader.id_column]):
         sure = table.find(roles.ID[:-1])  # The setting is for the other kind's table.
     else:
         sure = reader.pick(table, "id", roles.ID[:-1])
-    if sure is None and not reader.legacy:
+    if sure is None and reader.rules.infers_keys:
         named = (table.find([end]) for end in ends if plain(end) not in ("source", "target"))
         sure = min(filter(None, named), key=table.columns.index, default=None)
-    if sure is None and not plain(table.columns[0]).endswith("id"):
-        sure = table.find(roles.ID[-1:])
-    return sure or table.columns[0]
+    first = next((column for column in table.columns if not reader.is_hidden(column)), table.columns[0])
+    if sure is None and not plain(first).endswith("id"):
+        sure = table.find(name for name in roles.ID[-1:] if not reader.is_hidden(name) or not table.find([name]))
+    return sure or first
+
+
+def _num_linked(table: Table, column: str, linked: pd.Index) -> int:
+    return int((index_in(linked, pd.Index(table.text(column))) >= 0).sum())
 
 
 def _without_total(reader: Reader, table: Table, id_column: str, linked: pd.Index) -> Table:
@@ -127,8 +150,8 @@ def _is_name(reader: Reader, table: Table, column: str, id_column: str) -> bool:
     labels = table.text(column)[~table.added]
     if not labels[:1000].is_unique:
         return False
-    in_gephi = not reader.legacy and (id_column, column) == ("Id", "Label")
-    fractions = not reader.legacy and labels.str.fullmatch(r"-?\d*[.,]\d+").mean() > 0.5
+    in_gephi = reader.rules.reads_names and (id_column, column) == ("Id", "Label")
+    fractions = reader.rules.infers_column_kinds and labels.str.fullmatch(r"-?\d*[.,]\d+").mean() > 0.5
     if fractions or not (labels != "").all() or not labels.is_unique or (len(labels) <= 5 and not in_gephi):
         return False
     reader.notes.append(f'"{column}" differs for every node, so it is a name and not a class (--data.label {column}).')
@@ -159,10 +182,18 @@ def _names(table: Table, columns: list[str]) -> pd.Index | None:
 
 def _feature_columns(reader: Reader, table: Table, id_column: str, label: str | None, names: list[str]) -> list[str]:
     wanted = reader.listed(table, reader.use)
+    for name in wanted:
+        reader.refuse_ignored(table.name, name, "a feature")
     if label in wanted:
         raise InputError(f'"{label}" is the label, so it cannot be a feature too.')
     rest = [name for name in table.columns if name not in (id_column, label) and not reader.is_ignored(name)]
-    if not table.has_header and not reader.remembered and label is None and rest and rest[-1] not in (*wanted, *names):
+    if (
+        not table.has_header
+        and "id" not in reader.remembered
+        and label is None
+        and rest
+        and rest[-1] not in (*wanted, *names)
+    ):
         last = table.text(rest[-1])
         if (len(rest) == 1 and not last.str.contains(r"[.\s]").any()) or not last.str.match(r"[-+.\d]|$").all():
             raise InputError(
@@ -182,10 +213,11 @@ def _feature_columns(reader: Reader, table: Table, id_column: str, label: str | 
 def _bare_names(reader: Reader, table: Table, names: list[str]) -> list[str]:
     """The name columns that are no features. A shared first name says nothing, whereas the words of a title do."""
     wanted = reader.listed(table, reader.use)
-    return [name for name in names if plain(name) == "name" and name not in wanted and not reader.legacy]
+    return [name for name in names if plain(name) == "name" and name not in wanted and reader.rules.reads_names]
 
 
-def _parts(table: Table, column: str) -> np.ndarray:
+def read_parts(table: Table, column: str) -> np.ndarray:
+    """Return each row's index into ``PARTS``, or -1 for a blank."""
     cells, distinct = table.text(column), Cells(table, column)
     parts = cells.str.lower().where(~distinct.missing[distinct.codes], "").map(roles.PART_NAMES)
     if parts.isna().any():

@@ -54,7 +54,17 @@ NAME = ("name", "title")
 TIME = ("time", "timestamp", "date", "datetime")
 NOT_ENDS = ("relation", "predicate", "interaction", "type", "edgetype", "edgeid", "rowid", "transactionid")
 DISTANCES = ("distance", "dist", "length", "cost", "km", "miles", "pvalue")
-NOT_WEIGHTS = (*DISTANCES, "latency", "delay", "time", "date", "year", "id", "index", "code", "type")
+RELATION = ("relation", "predicate", "relationship", "relationtype", "edgetype", "rel", "interaction", "type")
+NOT_WEIGHTS = frozenset(
+    {*DISTANCES, *TIME, "latency", "delay", "year", "month", "day", "hour", "step", "at", "age", "rank", "price"}
+    | {"id", "index", "code", "type", "no", "key", "zip", "lat", "lon", "latitude", "longitude", "discount", "tax"}
+    | {"p", "pval", "padj", "fdr", "evalue", "balance", "fee", "rate"}
+)
+WEIGHT_WORDS = (
+    *("combined", "weight", "strength", "count", "frequency", "freq", "quantity", "qty", "rating", "score"),
+    *("confidence", "similarity", "total", "amount", "value", "num", "n"),
+)
+"""Words in the name of a column that may be offered as the weight. Earlier words are preferred."""
 
 # The words below are those of ``kinds.header_words``.
 ID_WORDS = ("id", "ids", "no", "nr", "number", "key", "code", "name", "idx", "index", "uuid", "pk")

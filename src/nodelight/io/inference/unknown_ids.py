@@ -27,7 +27,7 @@ def with_unknown_ids(reader: Reader, rows: EdgeRows, linked: pd.Index, nodes: No
 def _are_added(reader: Reader, rows: EdgeRows, linked: pd.Index, unknown: pd.Index, nodes: NodeTable) -> bool:
     name, examples = nodes.table.name, listing(f'"{node}"' for node in unknown[:3])
     first = f'{rows.place_of(unknown[0])}: node "{unknown[0]}" is not in {name}'
-    if reader.unknown_ids == "refuse" or reader.legacy:
+    if reader.unknown_ids == "refuse":
         raise InputError(f"{first}. Add a row for it, or remove the edge.")
     if reader.unknown_ids != "force":
         _refuse_near_matches(rows, unknown, nodes)

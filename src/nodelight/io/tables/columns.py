@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from nodelight.errors import InputError
 from nodelight.io.formats.matrices import fit_matrix
 from nodelight.io.graph_tables import Attributes, Nodes
+from nodelight.io.rules import Rules
 from nodelight.io.tables.cells import Cells, is_in, matches
 from nodelight.io.tables.lists import count_items, list_separator
 from nodelight.io.tables.numbers import Decimal, read_dates, read_numbers
@@ -28,28 +29,26 @@ Encoding = dict[str, Any]
 def fit_encoding(nodes: Nodes) -> Encoding:
     """Return how the nodes' columns and their matrix are to become features."""
     attributes = nodes.attributes
-    columns = [fit_column(attributes, name, nodes.legacy) for name in sorted(attributes.columns)] if attributes else []
-    return {"columns": columns, "matrix": None if nodes.matrix is None else fit_matrix(nodes.matrix, nodes.legacy)}
+    columns = [fit_column(attributes, name, nodes.rules) for name in sorted(attributes.columns)] if attributes else []
+    return {"columns": columns, "matrix": None if nodes.matrix is None else fit_matrix(nodes.matrix, nodes.rules)}
 
 
-def fit_column(attributes: Attributes, name: str, legacy: bool) -> Column:
-    """Decide what the column holds, and learn its scale, categories or vocabulary.
-
-    Args:
-        legacy: Keep to the rules of format 1, which knew no lists and no outliers.
-    """
+def fit_column(attributes: Attributes, name: str, rules: Rules) -> Column:
+    """Decide what the column holds, and learn its scale, categories or vocabulary."""
     cells = Cells(attributes.table, name)
     if cells.missing.all():
         return {"name": name, "kind": "unused", "why": "it is empty"}
     # Leading zeros mark a code, such as a postcode, rather than an amount.
     if name not in attributes.categorical and not matches(cells.texts, r"0\d+").any():
         values = read_amounts(cells, attributes.decimal)
-        if _is_numeric(values[~cells.missing[cells.codes]]) or (not legacy and _has_slips(cells, values)):
+        if _is_numeric(values[~cells.missing[cells.codes]]) or (
+            rules.infers_column_kinds and _has_slips(cells, values)
+        ):
             refuse_strays(cells, values)
-            return _fit_number(name, values, legacy)
-    if not legacy and np.ptp(cells.codes[~attributes.table.added]) == 0:
+            return _fit_number(name, values, rules)
+    if rules.infers_column_kinds and np.ptp(cells.codes[~attributes.table.added]) == 0:
         return {"name": name, "kind": "unused", "why": "it never varies"}
-    if not legacy and name not in attributes.categorical and (separator := list_separator(cells)):
+    if rules.infers_column_kinds and name not in attributes.categorical and (separator := list_separator(cells)):
         return _fit_list(cells, separator)
     return _fit_words(attributes, cells)
 
@@ -125,14 +124,14 @@ def _fit_list(cells: Cells, separator: str) -> Column:
     return {"name": cells.column, "kind": "list", "separator": separator, "levels": sorted(commonest)}
 
 
-def _fit_number(name: str, values: np.ndarray, legacy: bool) -> Column:
+def _fit_number(name: str, values: np.ndarray, rules: Rules) -> Column:
     values = np.sort(values[~np.isnan(values)])  # Sorted, the order of rows cannot change the rounding.
     if values[0] == values[-1]:
         return {"name": name, "kind": "unused", "why": "it never varies"}
     if ((values == 0) | (values == 1)).all():
         return {"name": name, "kind": "number", "shift": 0.0, "scale": 1.0, "blank": 0.0}
     column: Column = {"name": name, "kind": "number"}
-    if not legacy and (compression := fit_compression(values)):
+    if rules.compresses_outliers and (compression := fit_compression(values)):
         column["compression"], values = compression, compress(values, compression)
     mean = float(values.mean())
     return column | {"shift": mean, "scale": float(values.std()), "blank": mean}

@@ -130,6 +130,13 @@ class Table:
         parts = tuple((start, part.only([])) for start, part in self.parts)
         return replace(self, frame=pd.DataFrame(kept, index, copy=False), parts=parts)
 
+    def with_blanks(self, columns: list[str]) -> "Table":
+        """Return the table with no trace of what these columns held."""
+        if not columns:
+            return self
+        rest = self.only([column for column in self.columns if column not in columns])
+        return replace(rest, frame=rest.frame.assign(**dict.fromkeys(columns, pd.Series("", rest.frame.index, TEXT))))
+
     def with_column(self, column: str, cells: pd.Series) -> "Table":
         """Return the table with these cells in that column."""
         return replace(self, frame=self.frame.assign(**{column: cells}))

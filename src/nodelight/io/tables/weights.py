@@ -29,7 +29,7 @@ def read_weights(table: Table, column: str, decimal: Decimal) -> np.ndarray | No
 
 def with_weights(reader: Reader, rows: EdgeRows, weights: np.ndarray) -> EdgeRows:
     """Return the rows with these weights, unless all are 1 or the user has switched weights off."""
-    if reader.is_off("weight"):
+    if reader.is_off("weight") or reader.is_hidden("weight"):
         reader.columns["weight"] = "none"
     elif (weights != 1).any():
         _check_weights(rows.table, weights)
@@ -49,6 +49,11 @@ def _check_weights(table: Table, weights: np.ndarray, column: str | None = None)
         )
 
 
+def scaled_weights(reader: Reader, weight: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the weights as they are to be kept, and what 1 among them stands for."""
+    return in_float32_range(weight, reader.notes) if reader.rules.scales_weights else (as_float32(weight), 1.0)
+
+
 def in_float32_range(weight: np.ndarray, notes: list[str]) -> tuple[np.ndarray, float]:
     """Return weights whose sums and squares float32 can hold, and what 1 among them stands for. A 0 stays 0."""
     positive = weight > 0
@@ -63,7 +68,7 @@ def in_float32_range(weight: np.ndarray, notes: list[str]) -> tuple[np.ndarray, 
 
 
 def as_float32(weight: np.ndarray) -> np.ndarray:
-    """Return the weights in float32 without scaling them, as format 1 did."""
+    """Return the weights in float32 without scaling them."""
     if weight.max(initial=0) > np.finfo(np.float32).max:
-        raise InputError(f"The weight {weight.max():g} is too large for a run of format 1. Scale the weights down.")
+        raise InputError(f"The weight {weight.max():g} is too large for float32. Scale the weights down.")
     return weight.astype(np.float32)
