@@ -86,7 +86,8 @@ def test_no_command_writes_an_ignored_value(typed, cli, store):
         printed += cli(f"{command} --ckpt_path out/fit {data} --report true --out out/{command}")
         printed += cli(f"export out/{command}") + cli(f"links out/{command}") + cli(f"similar out/{command} red0")
     printed += cli("export out/fit") + cli("links out/fit")
-    study = {"methods": {"PPMISVD": None}, "graphs": {"teams": {"config": "out/fit/config.yaml"}}, "seeds": 1}
+    flags = {flag[2:]: value for flag, value in zip(data.split()[::2], data.split()[1::2])}
+    study = {"methods": {"PPMISVD": None}, "graphs": {"teams": flags | {"data.ignore": PRIVATE}}, "seeds": 1}
     Path("study.yaml").write_text(yaml.safe_dump(study))
     printed += cli("compare -c study.yaml --out out/study")
     assert not leaks("out", store) and "zqsecret" not in printed
