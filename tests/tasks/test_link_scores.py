@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import nodelight as nl
-from nodelight.graph.network import Network
+from nodelight.graph.link_graph import LinkGraph
 from nodelight.tasks.holdout import HeldOut
 from nodelight.tasks.link_reasons import Reasons
 from nodelight.tasks.link_scores import index_scores, ranking_scores
@@ -36,7 +36,7 @@ def test_each_kind_of_reason():
     x = torch.zeros(8, 3)
     x[[0, 1], 0], x[[5, 6], 1], x[:, 2] = 1, 1, torch.linspace(-1, 1, 8)
     names = np.array("ann bob cy di ed flo gus hal".split(), object)
-    reasons = Reasons(Network(8, *edges, np.ones(6)), names, x, ["city = Oslo", "chess", "age"])
+    reasons = Reasons(LinkGraph(8, *edges, np.ones(6)), names, x, ["city = Oslo", "chess", "age"])
     assert reasons(*np.array([(0, 1), (5, 6), (0, 5), (6, 4), (7, 5)]).T).tolist() == [
         "2 shared neighbours: di, cy; 1 shared attribute: city = Oslo",
         "1 shared attribute: chess",

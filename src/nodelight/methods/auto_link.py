@@ -1,19 +1,16 @@
 """AutoLink, the default method for links."""
 
-from dataclasses import asdict, replace
-
-import torch
-
 from nodelight.errors import InputError
 from nodelight.estimators.links.attributes import reduced_width
-from nodelight.estimators.links.ranker import NUM_TREES, LinkRanker, LinkState
+from nodelight.estimators.links.estimator import FittedLinks, LinkEstimator
+from nodelight.estimators.links.ranker import NUM_TREES
 from nodelight.graph.attributed import Graph
-from nodelight.methods.solver import SolverMethod
+from nodelight.methods.estimator import EstimatorMethod
 from nodelight.settings import Count
-from nodelight.tasks.links import LinkPrediction, LinkTask
+from nodelight.tasks.links import LinkTask, PairScorer
 
 
-class AutoLink(SolverMethod[LinkRanker, LinkState]):
+class AutoLink(EstimatorMethod):
     """Suggests the links that a graph lacks, or that a log will gain next, with a reason and a chance for each.
 
     This is nodelight's own method. It hides parts of the graph in turn, and boosted trees learn to tell the hidden
@@ -48,33 +45,22 @@ class AutoLink(SolverMethod[LinkRanker, LinkState]):
         width = min(sizes.num_features, reduced_width(nodes)) if sizes.has_attributes else 0
         return 2e8 + nodes * (1500 + 40 * width) + 100 * edges
 
-    def prepare(self, graph: Graph) -> LinkRanker:
+    def estimator(self) -> LinkEstimator:
         assert self.schema is not None
-        selection, graph = self.schema.selection, graph.to("cpu")
-        hidden_at_random = selection["link_holdout"] and selection["holdout_by"] != "time"
-        timed = self.use_time and not hidden_at_random
-        ranker = LinkRanker(graph if timed else replace(graph, events=None), self.seed)
-        if graph.events is not None and self.use_time and ranker.network.time is None:
-            why = "edges are held out at random" if hidden_at_random else "they do not tell early edges from late ones"
-            self.note(f"The times are not used, because {why}.")
-        if self.state:
-            ranker.restore(self.state)
-        else:
-            ranker.fit(self.num_trees)
-            self.state = ranker.state()
-        return ranker
+        share = self.schema.selection["link_holdout"]
+        return LinkEstimator(self.num_trees, self.use_time and not self._hides_at_random, share)
+
+    def prepare(self, graph: Graph) -> Graph:
+        if graph.events is not None and self.use_time and self._hides_at_random:
+            self.note("The times are not used, because edges are held out at random.")
+        return graph
+
+    def link_scorer(self, graph: Graph, is_new: bool) -> PairScorer:
+        """Return what scores and lists the links of a saved run's graph."""
+        assert isinstance(self.fitted, FittedLinks)
+        return self.fitted.scorer(graph, is_new)
 
     @property
-    def is_done(self) -> bool:
-        return bool(self.history)
-
-    def infer(self) -> LinkPrediction:
+    def _hides_at_random(self) -> bool:
         assert self.schema is not None
-        ranker = self.inputs
-        forecast = ranker.forecast(self.schema.selection["link_holdout"])
-        self.note(str(forecast))
-        return LinkPrediction(
-            embedding=torch.from_numpy(ranker.features.embedding).to(self.device),
-            details={"forecast": asdict(forecast), "uses_time": ranker.network.time is not None},
-            scorer=ranker,
-        )
+        return bool(self.schema.selection["link_holdout"]) and self.schema.selection["holdout_by"] != "time"

@@ -17,7 +17,7 @@ from nodelight.tasks.links import LinkTask
 from nodelight.writing import atomic_write
 
 FEATURES = "features.npz"
-MOST_ENTRIES = 2**26
+MAX_ENTRIES = 2**26
 
 
 @dataclass
@@ -42,7 +42,7 @@ class RunFeatures:
     def of(cls, dataset: Dataset, task: Task) -> Self:
         """Take them from a run's dataset. Very many features are kept only for a links run, whose trees need them."""
         graph, held_out = dataset.graph, dataset.held_out
-        kept = graph.x is not None and (isinstance(task, LinkTask) or entries(graph.x).numel() <= MOST_ENTRIES)
+        kept = graph.x is not None and (isinstance(task, LinkTask) or entries(graph.x).numel() <= MAX_ENTRIES)
         features = cls(graph.x, dataset.feature_names, graph.columns) if kept else cls()
         if held_out is not None and held_out.members is None:
             features.hidden, features.hidden_by_time = held_out.edges.numpy(), held_out.by_time

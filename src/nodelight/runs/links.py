@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 import torch
 
-from nodelight.estimators.links.ranker import LinkRanker
+from nodelight.estimators.base import Context
+from nodelight.estimators.links.estimator import LinkEstimator
 from nodelight.graph.attributed import Graph
 from nodelight.io.edge_table import pair_keys
 from nodelight.methods.auto_link import AutoLink
 from nodelight.runs.saved import Outputs
 from nodelight.tasks.link_reasons import Reasons
-from nodelight.tasks.links import link_table
+from nodelight.tasks.links import PairScorer, ScoredLinks, link_table
 from nodelight.tasks.tensors import as_graph
 
 
@@ -30,7 +31,7 @@ class LinkSuggester:
     def best(self, count: int) -> pd.DataFrame:
         """The likeliest links of the whole graph. The table's ``attrs["forecast"]`` says how many to expect."""
         keys, scores = self.ranker.ranking(count).first(count, self._hidden)
-        table = self._table(*self.ranker.network.likelier_way(keys), scores)
+        table = self._table(*self.ranker.links.likelier_way(keys), scores)
         if not len(self._hidden):  # Otherwise the forecast is about the hidden edges, which this list leaves out.
             table.attrs["forecast"] = str(self.ranker.forecast())
         return table
@@ -38,14 +39,14 @@ class LinkSuggester:
     def best_for(self, node: int, count: int) -> pd.DataFrame:
         """The likeliest links of the node at that position, which is the source of each."""
         keys, scores = self.ranker.ranking_for(node).first(count, self._hidden)
-        u, v = self.ranker.network.ends(keys)
+        u, v = self.ranker.links.ends(keys)
         return self._table(np.full(len(keys), node), np.where(u == node, v, u), scores)
 
     def score(self, source: np.ndarray, target: np.ndarray) -> pd.DataFrame:
         """A row for each of these pairs of positions. An edge scores 1, and a pair that no edge could join scores 0."""
-        network = self.ranker.network
-        keys = network.key(source, target)
-        is_open, scores = network.is_open(keys), np.isin(keys, network.edges).astype(float)
+        links = self.ranker.links
+        keys = links.key(source, target)
+        is_open, scores = links.is_open(keys), np.isin(keys, links.edges).astype(float)
         reasons = np.select(
             [scores > 0, source == target], ["already linked", "the same node"], "nodes of one kind"
         ).astype(object)
@@ -56,18 +57,15 @@ class LinkSuggester:
         return link_table(self.directory, source, target, scores, reasons)
 
     @cached_property
-    def ranker(self) -> LinkRanker:
+    def ranker(self) -> PairScorer:
         """The scorer of the graph that the run's method saw."""
-        if self.fitted is not None and self.fitted.prediction is not None:
-            return self.fitted.inputs
-        graph, features, info = self._visible_graph(), self.outputs.features, self.outputs.info
-        events = graph.events if info["details"].get("uses_time", True) else None
-        ranker = LinkRanker(replace(graph, x=features.x, columns=features.columns, events=events), info["seed"])
+        features, context = self.outputs.features, Context(self.outputs.info["seed"])
+        if self.fitted is not None and isinstance(self.fitted.prediction, ScoredLinks):
+            return self.fitted.prediction.scorer
+        graph = replace(self._visible_graph(), x=features.x, columns=features.columns)
         if self.fitted is None:
-            ranker.fit()
-        else:
-            ranker.restore(self.fitted.state)
-        return ranker
+            return LinkEstimator().fit(graph, context).scorer(graph)
+        return self.fitted.link_scorer(graph, False)
 
     def _visible_graph(self) -> Graph:
         edges, features = self.outputs.edges, self.outputs.features
@@ -85,12 +83,12 @@ class LinkSuggester:
 
     @cached_property
     def _hidden(self) -> np.ndarray:
-        return self.ranker.network.key(*self.outputs.features.hidden)
+        return self.ranker.links.key(*self.outputs.features.hidden)
 
     @cached_property
     def _reasons(self) -> Reasons:
         features = self.outputs.features
-        return Reasons(self.ranker.network, self.directory.display, features.x, features.names)
+        return Reasons(self.ranker.links, self.directory.display, features.x, features.names)
 
     def _table(self, source: np.ndarray, target: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
         return link_table(self.directory, source, target, scores, self._reasons(source, target))

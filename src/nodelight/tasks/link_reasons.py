@@ -7,20 +7,20 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from nodelight.graph.features import density, sparse
+from nodelight.graph.link_graph import LinkGraph
 from nodelight.graph.link_indices import classic_indices
-from nodelight.graph.network import Network
 from nodelight.linalg.csr import Features
 from nodelight.linalg.scipy_rows import budgeted, entry_rows, row_dots, row_lengths, with_values
 
-NAMED, MOST_TRIED, ALL_TRIED = 3, 256, 2**18
-MOST_DENSITY = 0.75
+NAMED, MAX_TRIED, ALL_TRIED = 3, 256, 2**18
+MAX_DENSITY = 0.75
 
 Found = dict[int, str]
 """Text for some of the pairs, by their place in the request."""
 
 
 class Reasons:
-    """Words for pairs of one network. They give the plainest evidence, which need not be what weighed most.
+    """Words for pairs of one graph. They give the plainest evidence, which need not be what weighed most.
 
     Args:
         names: What to call each node, ``[N]``.
@@ -28,8 +28,8 @@ class Reasons:
         feature_names: One for each feature.
     """
 
-    def __init__(self, network: Network, names: np.ndarray, x: Features | None, feature_names: Sequence[str]) -> None:
-        self.network, self.names, self.x, self.feature_names = network, names, x, np.array(feature_names, object)
+    def __init__(self, links: LinkGraph, names: np.ndarray, x: Features | None, feature_names: Sequence[str]) -> None:
+        self.links, self.names, self.x, self.feature_names = links, names, x, np.array(feature_names, object)
 
     def __call__(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         """A reason for each pair: what they share, or else how one's neighbour ties them, or else their degrees."""
@@ -42,17 +42,17 @@ class Reasons:
                 rest = np.flatnonzero(reasons == "")
                 for pair, text in find(first[rest], second[rest]).items():
                     reasons[rest[pair]] = text
-        degree = self.network.degree
+        degree = self.links.degree
         for pair in np.flatnonzero(reasons == "").tolist():
             reasons[pair] = f"no close tie; they have {degree[u[pair]]:,} and {_count(degree[v[pair]], 'link')}"
         return reasons
 
     def _shared_neighbours(self, u: np.ndarray, v: np.ndarray) -> Found:
         found: Found = {}
-        network = self.network
-        for pairs, entry, _ in network.shared_neighbours(u, v):
-            middle = network.adj.indices[entry]
-            found |= _listed(pairs, middle, network.degree, self.names, "shared neighbour")
+        links = self.links
+        for pairs, entry, _ in links.shared_neighbours(u, v):
+            middle = links.adj.indices[entry]
+            found |= _listed(pairs, middle, links.degree, self.names, "shared neighbour")
         return found
 
     def _shared_attributes(self, u: np.ndarray, v: np.ndarray) -> Found:
@@ -68,9 +68,9 @@ class Reasons:
 
     def _through_neighbours(self, u: np.ndarray, v: np.ndarray) -> Found:
         def shared(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-            return classic_indices(self.network, self.network.key(a, b))["common_neighbours"]
+            return classic_indices(self.links, self.links.key(a, b))["common_neighbours"]
 
-        pairs, middle = self._best_neighbours(u, v, lambda a, b: shared(a, b) / np.sqrt(self.network.degree[a]))
+        pairs, middle = self._best_neighbours(u, v, lambda a, b: shared(a, b) / np.sqrt(self.links.degree[a]))
         counts = (_count(count, "neighbour") for count in shared(middle, v[pairs]))
         return {
             pair: f"{self.names[u[pair]]} is linked to {name}, which shares {count} with {self.names[v[pair]]}"
@@ -89,8 +89,8 @@ class Reasons:
         self, u: np.ndarray, v: np.ndarray, likeness: Callable[[np.ndarray, np.ndarray], np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The pairs in which some neighbour of ``u`` is at all like ``v``, and the neighbour that is most so."""
-        adj = self.network.adj
-        tried = np.minimum(self.network.degree[u], np.clip(ALL_TRIED // max(1, len(u)), 1, MOST_TRIED))
+        adj = self.links.adj
+        tried = np.minimum(self.links.degree[u], np.clip(ALL_TRIED // max(1, len(u)), 1, MAX_TRIED))
         pair = np.repeat(np.arange(len(u)), tried)
         middle = adj.indices[np.arange(len(pair)) + np.repeat(adj.indptr[u] - tried.cumsum() + tried, tried)]
         values = likeness(middle, v[pair])
@@ -101,8 +101,8 @@ class Reasons:
     @cached_property
     def _flags(self) -> csr_array:
         """The features that some nodes have and most lack, such as words and categories, weighed by their rarity."""
-        size = self.network.num_nodes
-        if self.x is None or density(self.x) > MOST_DENSITY:
+        size = self.links.num_nodes
+        if self.x is None or density(self.x) > MAX_DENSITY:
             return csr_array((size, 1), dtype=np.float32)
         x = sparse(self.x).to_scipy()
         holders, negative = (np.bincount(x.indices, w, x.shape[1]) for w in (x.data != 0, x.data < 0))

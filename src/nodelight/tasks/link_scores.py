@@ -7,8 +7,8 @@ from torch import Tensor
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import unit_rows
+from nodelight.graph.link_graph import LinkGraph
 from nodelight.graph.link_indices import NEIGHBOUR_INDICES, classic_indices, popular_pairs, two_step_pairs
-from nodelight.graph.network import Network
 from nodelight.linalg.products import row_dots
 from nodelight.tasks.holdout import HeldOut
 
@@ -62,29 +62,29 @@ def index_scores(graph: Graph, held_out: HeldOut, lists: bool = False) -> dict[s
     """``ranking_scores`` of each classic index on the visible graph, and with ``lists`` those of its own top list."""
     u, v = scored_pairs(held_out).numpy()
     if held_out.members is None:
-        network = Network.of(graph)
+        links = LinkGraph.of(graph)
     else:  # The hidden edges lead to nodes of another type, which are numbered after the graph's own.
         members, v = held_out.members, v + graph.num_nodes
         size = graph.num_nodes + len(members)
         kind = (np.arange(size) >= graph.num_nodes).astype(int)
         source, target = members.col.numpy(), members.row.numpy() + graph.num_nodes
-        network = Network(size, source, target, np.ones(len(source)), kind=kind)
-    keys = network.key(u, v)
-    groups = {index: ranking_scores(scores) for index, scores in classic_indices(network, keys).items()}
+        links = LinkGraph(size, source, target, np.ones(len(source)), kind=kind)
+    keys = links.key(u, v)
+    groups = {index: ranking_scores(scores) for index, scores in classic_indices(links, keys).items()}
     for index in groups if lists else ():
-        hidden, available = keys[: len(keys) // 2], network.num_open
-        groups[index] |= list_precisions(index_list(network, index, LIST_LENGTHS[-1]), hidden, available)
+        hidden, available = keys[: len(keys) // 2], links.num_open
+        groups[index] |= list_precisions(index_list(links, index, LIST_LENGTHS[-1]), hidden, available)
     return groups
 
 
-def index_list(network: Network, index: str, count: int) -> np.ndarray:
+def index_list(links: LinkGraph, index: str, count: int) -> np.ndarray:
     """The keys of the open pairs that a classic index ranks highest, best first. Ties are in a random order."""
     if index in NEIGHBOUR_INDICES:
-        keys = two_step_pairs(network, index, 10 * count)
+        keys = two_step_pairs(links, index, 10 * count)
     else:
-        keys = popular_pairs(network, network.degree, 10 * count)
+        keys = popular_pairs(links, links.degree, 10 * count)
     keys = np.random.default_rng(0).permutation(keys)
-    return keys[np.argsort(-classic_indices(network, keys)[index], kind="stable")[:count]]
+    return keys[np.argsort(-classic_indices(links, keys)[index], kind="stable")[:count]]
 
 
 def beside_the_indices(metrics: dict[str, float]) -> list[str]:

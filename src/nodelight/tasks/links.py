@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from nodelight.graph.network import Network
+from nodelight.graph.link_graph import LinkGraph
 from nodelight.io.directory import NodeDirectory
 from nodelight.tasks.base import Scores, Task
 from nodelight.tasks.dataset import Dataset
@@ -19,7 +19,7 @@ LISTED = 1000
 
 
 class Ranking(NamedTuple):
-    """Pairs by their keys in a ``Network``, best first, and the chance that each is a true link."""
+    """Pairs by their keys in a ``LinkGraph``, best first, and the chance that each is a true link."""
 
     keys: np.ndarray
     scores: np.ndarray
@@ -33,7 +33,7 @@ class Ranking(NamedTuple):
 class PairScorer(Protocol):
     """What a links method offers: the edges that it saw, and the chance that other pairs are true links."""
 
-    network: Network
+    links: LinkGraph
 
     def score(self, keys: np.ndarray) -> np.ndarray:
         """The chance of each of these open pairs."""
@@ -41,9 +41,15 @@ class PairScorer(Protocol):
     def ranking(self, count: int) -> Ranking:
         """Open pairs in which the best ``count`` come first, and enough others to replace the held-out ones."""
 
+    def ranking_for(self, node: int) -> Ranking:
+        """Every open pair of one node."""
+
+    def forecast(self) -> object:
+        """How many of the first suggestions to expect to be true."""
+
 
 @dataclass(kw_only=True)
-class LinkPrediction(Prediction):
+class ScoredLinks(Prediction):
     """A prediction that can also score pairs of nodes."""
 
     scorer: PairScorer
@@ -63,21 +69,21 @@ class LinkTask(Task):
         if dataset.held_out is None:
             return {}
         scorer, hidden = _scorer(prediction), dataset.held_out.edges.numpy()
-        network = scorer.network
-        own = ranking_scores(scorer.score(network.key(*scored_pairs(dataset.held_out).numpy())))
-        own |= list_precisions(scorer.ranking(LISTED).keys, network.key(*hidden), network.num_open)
+        links = scorer.links
+        own = ranking_scores(scorer.score(links.key(*scored_pairs(dataset.held_out).numpy())))
+        own |= list_precisions(scorer.ranking(LISTED).keys, links.key(*hidden), links.num_open)
         return {"link": own} | (index_scores(dataset.graph, dataset.held_out, lists=True) if final else {})
 
     def columns(self, dataset: Dataset, prediction: Prediction) -> dict[str, Any]:
-        network = _scorer(prediction).network
-        ends = np.concatenate(network.ends(_suggestions(dataset, prediction).keys))
-        return {"degree": network.degree, "suggestions": np.bincount(ends, minlength=network.num_nodes)}
+        links = _scorer(prediction).links
+        ends = np.concatenate(links.ends(_suggestions(dataset, prediction).keys))
+        return {"degree": links.degree, "suggestions": np.bincount(ends, minlength=links.num_nodes)}
 
     def files(self, dataset: Dataset, prediction: Prediction) -> dict[str, pd.DataFrame | dict[str, Any]]:
-        directory, network = dataset.source.nodes.directory, _scorer(prediction).network
+        directory, links = dataset.source.nodes.directory, _scorer(prediction).links
         keys, scores = _suggestions(dataset, prediction)
-        source, target = network.likelier_way(keys)
-        reasons = Reasons(network, directory.display, dataset.graph.x, dataset.feature_names)(source, target)
+        source, target = links.likelier_way(keys)
+        reasons = Reasons(links, directory.display, dataset.graph.x, dataset.feature_names)(source, target)
         return {"links.csv": link_table(directory, source, target, scores, reasons)}
 
     def headline(self, table: pd.DataFrame) -> str:
@@ -101,12 +107,12 @@ def link_table(
 
 
 def _scorer(prediction: Prediction) -> PairScorer:
-    assert isinstance(prediction, LinkPrediction), "a links method must return a LinkPrediction"
+    assert isinstance(prediction, ScoredLinks), "a links method must return a ScoredLinks"
     return prediction.scorer
 
 
 def _suggestions(dataset: Dataset, prediction: Prediction) -> Ranking:
     """The rows of ``links.csv``. The user has the held-out edges already, so those are left out."""
     scorer, held_out = _scorer(prediction), dataset.held_out
-    known = scorer.network.edges[:0] if held_out is None else scorer.network.key(*held_out.edges.numpy())
+    known = scorer.links.edges[:0] if held_out is None else scorer.links.key(*held_out.edges.numpy())
     return scorer.ranking(LISTED).first(LISTED, known)

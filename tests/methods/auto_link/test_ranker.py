@@ -11,41 +11,41 @@ from nodelight.estimators.links import features
 from nodelight.estimators.links.features import PairFeatures
 from nodelight.estimators.links.folds import folds, has_a_future
 from nodelight.estimators.links.noise import NoisePairs
-from nodelight.estimators.links.ranker import LinkRanker
+from nodelight.estimators.links.ranker import PairRanker
+from nodelight.graph.link_graph import LinkGraph
 from nodelight.graph.link_indices import classic_indices
-from nodelight.graph.network import Network
 from tests.helpers import random_graph, seeds
 
 
 def log(seed, two_kinds=False):
     draws = np.random.default_rng(seed)
     source, target, time = draws.integers(6, size=120), draws.integers(6, 30, size=120), draws.integers(60, size=120)
-    return Network(30, source, target, np.ones(120), time, kind=(np.arange(30) >= 6) * 1 if two_kinds else None)
+    return LinkGraph(30, source, target, np.ones(120), time, kind=(np.arange(30) >= 6) * 1 if two_kinds else None)
 
 
-def all_open(network):
-    keys = network.key(*np.triu_indices(network.num_nodes, 1))
-    return keys[network.is_open(keys)]
+def all_open(links):
+    keys = links.key(*np.triu_indices(links.num_nodes, 1))
+    return keys[links.is_open(keys)]
 
 
-@pytest.mark.parametrize("network", [Network.of(nl.Graph(random_graph(0))), log(0), log(0, two_kinds=True)])
-def test_noise_is_drawn_as_often_as_its_density_says(network):
-    keys = all_open(network)
-    noise, count = NoisePairs(network, keys[:3]), 400_000
-    drawn = np.bincount(noise.draw(count, np.random.default_rng(0)), minlength=network.num_nodes**2)[keys]
-    expected = count * noise.density(keys, classic_indices(network, keys)["resource_allocation"])
+@pytest.mark.parametrize("links", [LinkGraph.of(nl.Graph(random_graph(0))), log(0), log(0, two_kinds=True)])
+def test_noise_is_drawn_as_often_as_its_density_says(links):
+    keys = all_open(links)
+    noise, count = NoisePairs(links, keys[:3]), 400_000
+    drawn = np.bincount(noise.draw(count, np.random.default_rng(0)), minlength=links.num_nodes**2)[keys]
+    expected = count * noise.density(keys, classic_indices(links, keys)["resource_allocation"])
     assert (abs(drawn - expected) < 5 * np.sqrt(expected)).all()
 
 
 @given(seeds)
 def test_no_fold_shows_an_edge_that_it_hides(seed):
-    for network in (log(seed), log(seed, two_kinds=True), replace(log(seed), time=None)):
-        for rest, hidden in folds(network, np.random.default_rng(seed)):
-            assert len(hidden) and np.isin(hidden, network.edges).all() and rest.is_open(hidden).all()
-            if network.time is not None:
-                late = np.isin(network.key(network.source, network.target), hidden)
-                for time, user in zip(network.time[late], network.source[late]):
-                    assert (rest.time[(rest.source == user) | (network.kind is None)] < time).all()
+    for links in (log(seed), log(seed, two_kinds=True), replace(log(seed), time=None)):
+        for rest, hidden in folds(links, np.random.default_rng(seed)):
+            assert len(hidden) and np.isin(hidden, links.edges).all() and rest.is_open(hidden).all()
+            if links.time is not None:
+                late = np.isin(links.key(links.source, links.target), hidden)
+                for time, user in zip(links.time[late], links.source[late]):
+                    assert (rest.time[(rest.source == user) | (links.kind is None)] < time).all()
 
 
 def test_times_that_are_all_alike_are_no_log():
@@ -55,11 +55,11 @@ def test_times_that_are_all_alike_are_no_log():
 @pytest.mark.parametrize("cached_nodes", [0, 100])
 def test_paths_equal_the_dense_equations(cached_nodes, monkeypatch):
     monkeypatch.setattr(features, "CACHED_NODES", cached_nodes)
-    network = Network.of(nl.Graph(random_graph(1, 20)))
-    keys, weights = all_open(network), network.strength.toarray()
-    columns, (u, v) = PairFeatures(network, None, 0)(keys), network.ends(keys)
+    links = LinkGraph.of(nl.Graph(random_graph(1, 20)))
+    keys, weights = all_open(links), links.strength.toarray()
+    columns, (u, v) = PairFeatures(links, None, 0)(keys), links.ends(keys)
     two_steps = weights / np.maximum(weights.sum(0), 1e-9) @ weights
-    three_steps = two_steps / np.maximum(network.degree, 1) @ weights
+    three_steps = two_steps / np.maximum(links.degree, 1) @ weights
     np.testing.assert_allclose(columns["weighted_allocation"], two_steps[u, v], atol=1e-5)
     np.testing.assert_allclose(columns["paths_onward"], three_steps[u, v], atol=1e-5)
     np.testing.assert_allclose(columns["paths_back"], three_steps[v, u], atol=1e-5)
@@ -67,7 +67,7 @@ def test_paths_equal_the_dense_equations(cached_nodes, monkeypatch):
 
 def test_a_hub_takes_no_quadratic_memory():
     leaves = torch.arange(1, 20_000)  # Their pairs would take 1.6 GB as float32.
-    ranker = LinkRanker(nl.Graph(nl.undirected(0 * leaves, leaves, None, 20_000)), 0)
+    ranker = PairRanker(nl.Graph(nl.undirected(0 * leaves, leaves, None, 20_000)), 0)
     tracemalloc.start()
     try:
         assert len(ranker.ranking(100).keys) >= 100

@@ -12,9 +12,9 @@ from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.scipy_rows import entry_rows, row_dots, topk_per_row, with_values
 from nodelight.linalg.svd import truncated_svd
 
-MOST_WIDTH, LEAST_WIDTH, MOST_ENTRIES = 256, 32, 2**25
-MOST_COLUMNS, MOST_TERMS, COORDINATES = 16, 128, 4
-NEAREST, SEARCH_WIDTH, MOST_SEARCHED = 5, 64, 50_000
+MAX_WIDTH, MIN_WIDTH, MAX_ENTRIES = 256, 32, 2**25
+MAX_COLUMNS, MAX_TERMS, COORDINATES = 16, 128, 4
+NEAREST, SEARCH_WIDTH, MAX_SEARCHED = 5, 64, 50_000
 
 
 class Attributes:
@@ -41,7 +41,7 @@ class Attributes:
         reduced /= np.sqrt(np.where(values > 0, values, np.inf))
         reduced = (reduced - reduced[present].sum(0) / max(1, int(present.sum()))) * present[:, None]
         self.vectors, self.coordinates, self.seed = unit(reduced), reduced[:, :COORDINATES].copy(), seed
-        self._columns = [_column(x, part) for part in columns[:MOST_COLUMNS]] if len(columns) > 1 else []
+        self._columns = [_column(x, part) for part in columns[:MAX_COLUMNS]] if len(columns) > 1 else []
         if isinstance(scaled, Csr):  # The main directions lose the rare words, which say the most when they are shared.
             self._columns.append(_column(scaled, slice(None)))
 
@@ -51,14 +51,14 @@ class Attributes:
 
     def similar_pairs(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each of the first of these nodes, paired with the few among them that are most like it."""
-        nodes = np.sort(nodes[:MOST_SEARCHED])
+        nodes = np.sort(nodes[:MAX_SEARCHED])
         near = nearest_neighbours(torch.from_numpy(self.vectors[nodes, :SEARCH_WIDTH]), NEAREST, seed=self.seed)
         return nodes[near.row.numpy()], nodes[near.col.numpy()]
 
 
 def reduced_width(num_nodes: int) -> int:
     """How many main directions to keep. Several smoothed copies are held at once, so a large graph gets fewer."""
-    return int(np.clip(MOST_ENTRIES // num_nodes, LEAST_WIDTH, MOST_WIDTH))
+    return int(np.clip(MAX_ENTRIES // num_nodes, MIN_WIDTH, MAX_WIDTH))
 
 
 def unit(x: np.ndarray) -> np.ndarray:
@@ -71,4 +71,4 @@ def _column(x: Features, part: slice) -> np.ndarray | scipy.sparse.csr_array:
     if values.shape[1] == 1:
         return values.toarray()[:, 0]
     lengths = np.sqrt(values.multiply(values).sum(axis=1) + np.float32(1e-30))
-    return topk_per_row(with_values(values, values.data / lengths[entry_rows(values)]), MOST_TERMS, abs(values.data))
+    return topk_per_row(with_values(values, values.data / lengths[entry_rows(values)]), MAX_TERMS, abs(values.data))

@@ -1,4 +1,4 @@
-"""The numbers that describe a pair of nodes to the trees. All of them come from one network and the attributes."""
+"""The numbers that describe a pair of nodes to the trees. All of them come from one graph and the attributes."""
 
 from functools import cached_property
 
@@ -7,7 +7,7 @@ import scipy.linalg
 from scipy.sparse import csr_array, diags_array, eye_array
 
 from nodelight.estimators.links.attributes import Attributes, unit
-from nodelight.graph.network import Network
+from nodelight.graph.link_graph import LinkGraph
 from nodelight.linalg.scipy_rows import entry_rows, pruned_product, row_dots, topk_per_row, with_values
 
 HUB_DEGREE, TWO_STEP_NODES, CACHED_NODES = 256, 128, 50_000
@@ -16,7 +16,7 @@ RANKS, LARGE_RANKS, LARGE_NODES = (16, 64), (8, 32), 200_000
 AGREED_WIDTH = 64
 HALF_LIVES = (0.01, 0.05, 0.25)
 """In shares of the log."""
-PERIODS, LATEST_EDGES, SUCCESSION_WINDOW, MOST_SUCCESSIONS = 32, 20, 8, 10_000_000
+PERIODS, LATEST_EDGES, SUCCESSION_WINDOW, MAX_SUCCESSIONS = 32, 20, 8, 10_000_000
 
 Columns = dict[str, np.ndarray]
 
@@ -27,41 +27,41 @@ class PairFeatures:
     Saved trees read the columns by position, so a change to them needs a migration.
     """
 
-    def __init__(self, network: Network, attributes: Attributes | None, seed: int) -> None:
-        self.network, self.attributes = network, attributes
-        self.share = (1 / np.maximum(network.degree, 1)).astype(np.float32)
-        self.strength = network.strength.sum(axis=1)
-        self.ties = network.capped(HUB_DEGREE)
+    def __init__(self, links: LinkGraph, attributes: Attributes | None, seed: int) -> None:
+        self.links, self.attributes = links, attributes
+        self.share = (1 / np.maximum(links.degree, 1)).astype(np.float32)
+        self.strength = links.strength.sum(axis=1)
+        self.ties = links.capped(HUB_DEGREE)
         self.step = with_values(self.ties, self.ties.data / self.strength[entry_rows(self.ties)])
         self.of_node: Columns = {
-            "degree": network.degree,
+            "degree": links.degree,
             "mean_weight": self.strength * self.share,
-            "neighbour_degree": network.adj @ np.log1p(network.degree) * self.share,
-            "share_of_neighbours": network.adj @ self.share,
+            "neighbour_degree": links.adj @ np.log1p(links.degree) * self.share,
+            "share_of_neighbours": links.adj @ self.share,
         }
         # Each of these gives the dot product of the first end's row in one matrix with the second end's in the other.
         self.products: dict[str, tuple[np.ndarray | csr_array, np.ndarray | csr_array]] = {}
         draws = np.random.default_rng(seed)
         spectrum = self._add_spectrum(draws)
-        self._add_smoothed("random", draws.standard_normal((network.num_nodes, RANDOM_WIDTH), np.float32), RANDOM_HOPS)
+        self._add_smoothed("random", draws.standard_normal((links.num_nodes, RANDOM_WIDTH), np.float32), RANDOM_HOPS)
         if attributes is not None:
             self._add_attributes(attributes)
-        if network.directed:
-            for name, points in (("out", network.points_out), ("in", network.points_in)):
-                self.of_node[name] = with_values(network.adj, points).sum(axis=1) * self.share
-        if network.time is not None:
+        if links.directed:
+            for name, points in (("out", links.points_out), ("in", links.points_in)):
+                self.of_node[name] = with_values(links.adj, points).sum(axis=1) * self.share
+        if links.time is not None:
             self._add_time(spectrum)
 
     def __call__(self, keys: np.ndarray) -> Columns:
         """The columns for these pairs, by name."""
-        u, v = self.network.ends(keys)
+        u, v = self.links.ends(keys)
         columns = self._shared_neighbours(u, v) | self._three_steps(u, v)
         for name, values in self.of_node.items():
             columns[f"first_{name}"], columns[f"second_{name}"] = values[u], values[v]
         columns |= {name: row_dots(left, right, u, v) for name, (left, right) in self.products.items()}
         if self.attributes is not None:
             columns |= {f"column_{index}": values for index, values in enumerate(self.attributes.agreement(u, v))}
-        if self.network.time is not None:
+        if self.links.time is not None:
             for name in ("last_age", "first_age", "mean_age"):
                 columns[f"since_{name}"] = self.of_node["last_age"][u] - self.of_node[name][v]
             for life in HALF_LIVES:
@@ -80,35 +80,35 @@ class PairFeatures:
 
     @cached_property
     def _all_two_steps(self) -> csr_array:
-        return self.two_steps(np.arange(self.network.num_nodes))
+        return self.two_steps(np.arange(self.links.num_nodes))
 
     def _shared_neighbours(self, u: np.ndarray, v: np.ndarray) -> Columns:
-        network = self.network
+        links = self.links
         sums: Columns = {"resource_allocation": np.zeros(len(u))}
-        if network.kind is not None:
+        if links.kind is not None:
             return sums
-        for pair, first, second in network.shared_neighbours(u, v):
-            middle, weight = network.adj.indices[first], network.strength.data
+        for pair, first, second in links.shared_neighbours(u, v):
+            middle, weight = links.adj.indices[first], links.strength.data
             share = self.share[middle]
             terms = {
                 "resource_allocation": share,
                 "common_neighbours": np.ones(len(pair)),
-                "adamic_adar": 1 / np.log(np.maximum(network.degree[middle], 2)),
+                "adamic_adar": 1 / np.log(np.maximum(links.degree[middle], 2)),
                 "weighted_allocation": weight[first] * weight[second] / self.strength[middle],
             }
-            if network.directed:
-                ways = {"out": network.points_out, "in": network.points_in}
+            if links.directed:
+                ways = {"out": links.points_out, "in": links.points_in}
                 terms |= {f"{a}_{b}": ways[a][first] * ways[b][second] * share for a in ways for b in ways}
-            if network.time is not None:
+            if links.time is not None:
                 terms["both_fresh"] = self.freshness[first] * self.freshness[second] * np.sqrt(share)
                 terms["either_fresh"] = (self.freshness[first] + self.freshness[second]) * np.sqrt(share)
             sums |= {name: sums.get(name, 0) + np.bincount(pair, term, len(u)) for name, term in terms.items()}
-        union = network.degree[u] + network.degree[v] - sums["common_neighbours"]
+        union = links.degree[u] + links.degree[v] - sums["common_neighbours"]
         return sums | {"jaccard": sums["common_neighbours"] / np.maximum(union, 1)}
 
     def _three_steps(self, u: np.ndarray, v: np.ndarray) -> Columns:
         """On two kinds of node, these are the votes of similar users and of similar items."""
-        if self.network.num_nodes <= CACHED_NODES:
+        if self.links.num_nodes <= CACHED_NODES:
             reached, (row_u, row_v) = self._all_two_steps, (u, v)
         else:
             nodes, rows = np.unique(np.concatenate([u, v]), return_inverse=True)
@@ -120,22 +120,22 @@ class PairFeatures:
             "paths_of_first": (onward + back) * self.share[u],
             "paths_of_second": (onward + back) * self.share[v],
             "paths_of_both": (onward + back) * np.sqrt(self.share[u] * self.share[v]),
-            "degree_product": self.network.degree[u] * self.network.degree[v],
+            "degree_product": self.links.degree[u] * self.links.degree[v],
         }
 
     def _add_spectrum(self, draws: np.random.Generator) -> np.ndarray:
         """Rebuild the adjacency matrix at two low ranks, and return the eigenvectors, scaled by their eigenvalues."""
-        size = self.network.num_nodes
+        size = self.links.num_nodes
         ranks = RANKS if size <= LARGE_NODES else LARGE_RANKS
         damping = diags_array((self.strength + self.strength.mean() + np.float32(1e-9)) ** -0.25)
-        operator = (damping @ self.network.strength @ damping).tocsr()
+        operator = (damping @ self.links.strength @ damping).tocsr()
         basis = draws.standard_normal((size, min(size, ranks[-1])), np.float32)
         for _ in range(3):
             basis = scipy.linalg.qr(operator @ (operator @ basis), mode="economic", check_finite=False)[0]
         values, axes = np.linalg.eigh(basis.T @ (operator @ basis))
         order = np.argsort(-abs(values))
         # Rounding gives a lone node a tiny vector, which a cosine would blow up.
-        values, vectors = values[order], basis @ axes[:, order] * (self.network.degree > 0)[:, None]
+        values, vectors = values[order], basis @ axes[:, order] * (self.links.degree > 0)[:, None]
         for name, rank in zip(("coarse", "fine"), ranks):
             signed = vectors[:, :rank] * values[:rank]
             self.products[f"{name}_rank"] = signed, vectors[:, :rank]
@@ -152,11 +152,11 @@ class PairFeatures:
     @cached_property
     def _smoother(self) -> csr_array:
         scale = diags_array((self.strength + 1) ** -0.5)
-        return (scale @ (self.network.strength + eye_array(len(self.strength), dtype=np.float32)) @ scale).tocsr()
+        return (scale @ (self.links.strength + eye_array(len(self.strength), dtype=np.float32)) @ scale).tocsr()
 
     def _add_attributes(self, attributes: Attributes) -> None:
         x = attributes.vectors
-        around = unit(self.network.strength @ x)
+        around = unit(self.links.strength @ x)
         self.products |= {"attributes": (x, x), "around": (around, around)}
         self.products |= {"first_fits": (x, around), "second_fits": (around, x)}
         self._add_smoothed("attributes", x, ATTRIBUTE_HOPS)
@@ -164,35 +164,33 @@ class PairFeatures:
         # Canonical correlation between the ends of the edges finds the directions that linked nodes agree on.
         scaled, spread = x * np.sqrt(self.share)[:, None], (x.T @ x).astype(float)
         ridge = (0.5 * spread.diagonal().mean() + 1e-6) * np.eye(len(spread))
-        agreement, axes = scipy.linalg.eigh(scaled.T @ (self.network.adj @ scaled), spread + ridge)
+        agreement, axes = scipy.linalg.eigh(scaled.T @ (self.links.adj @ scaled), spread + ridge)
         agreed = x @ (axes * agreement.clip(min=0))[:, -min(AGREED_WIDTH, (len(axes) + 1) // 2) :].astype(np.float32)
         self._add_smoothed("agreed", agreed, (2,))
         own, smoothed = unit(agreed), self.products["agreed_2"][0]
         self.products |= {"agreed": (own, own), "first_agrees": (own, smoothed), "second_agrees": (smoothed, own)}
 
     def _add_time(self, spectrum: np.ndarray) -> None:
-        network = self.network
-        first, last = network.edge_ages
-        self.freshness = network.matrix(0.5 ** (last / HALF_LIVES[1])).data
-        self.of_node |= {f"recent_{life}": network.recent_degree(life) for life in HALF_LIVES}
-        self.of_node["first_age"] = network.matrix(first).max(axis=1).toarray().ravel()
-        self.of_node["last_age"] = 1 - network.matrix(1 - last).max(axis=1).toarray().ravel()
-        self.of_node["mean_age"] = network.matrix(first).sum(axis=1) * self.share
-        slots = np.concatenate([network.source, network.target]) * PERIODS + np.tile(network.age * PERIODS, 2).astype(
-            int
-        )
-        activity = np.bincount(slots, minlength=network.num_nodes * PERIODS).reshape(-1, PERIODS)
+        links = self.links
+        first, last = links.edge_ages
+        self.freshness = links.matrix(0.5 ** (last / HALF_LIVES[1])).data
+        self.of_node |= {f"recent_{life}": links.recent_degree(life) for life in HALF_LIVES}
+        self.of_node["first_age"] = links.matrix(first).max(axis=1).toarray().ravel()
+        self.of_node["last_age"] = 1 - links.matrix(1 - last).max(axis=1).toarray().ravel()
+        self.of_node["mean_age"] = links.matrix(first).sum(axis=1) * self.share
+        slots = np.concatenate([links.source, links.target]) * PERIODS + np.tile(links.age * PERIODS, 2).astype(int)
+        activity = np.bincount(slots, minlength=links.num_nodes * PERIODS).reshape(-1, PERIODS)
         self.products["active_together"] = (unit(np.sqrt(activity, dtype=np.float32)),) * 2
 
         # Each node's neighbours in its own order of time, latest first.
-        owner = entry_rows(network.adj)
-        sequence = network.adj.indices[np.lexsort((network.matrix(last).data, owner))]
-        place = np.arange(len(owner)) - network.adj.indptr[owner]
-        shape, is_latest = network.adj.shape, place < LATEST_EDGES
+        owner = entry_rows(links.adj)
+        sequence = links.adj.indices[np.lexsort((links.matrix(last).data, owner))]
+        place = np.arange(len(owner)) - links.adj.indptr[owner]
+        shape, is_latest = links.adj.shape, place < LATEST_EDGES
         latest = csr_array(((0.9**place)[is_latest].astype(np.float32), (owner[is_latest], sequence[is_latest])), shape)
         taste, directions = unit(latest @ unit(spectrum)), unit(spectrum)
         succession = csr_array(shape, dtype=np.float32)
-        for gap in range(1, np.clip(MOST_SUCCESSIONS // max(1, len(owner)), 1, SUCCESSION_WINDOW) + 1):
+        for gap in range(1, np.clip(MAX_SUCCESSIONS // max(1, len(owner)), 1, SUCCESSION_WINDOW) + 1):
             later = np.flatnonzero(place >= gap)
             succession += csr_array((np.ones(len(later), np.float32), (sequence[later - gap], sequence[later])), shape)
         succession = succession + succession.T

@@ -1,5 +1,6 @@
 """Training the trees, and scoring and listing pairs with them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypedDict
@@ -14,16 +15,16 @@ from nodelight.estimators.links.folds import MISSING_SHARE, fold_count, folds, h
 from nodelight.estimators.links.noise import NoisePairs
 from nodelight.estimators.trees import BoostedTrees
 from nodelight.graph.attributed import Graph
+from nodelight.graph.link_graph import LinkGraph, contains
 from nodelight.graph.link_indices import best_of_product, open_pairs, popular_pairs, two_step_pairs
-from nodelight.graph.network import Network, contains
 from nodelight.linalg.scipy_rows import topk_per_row
 from nodelight.messages import progress
 from nodelight.tasks.links import LISTED, Ranking
 
-MOST_EDGES, NOISE_DRAWS, LEAST_NOISE_RATIO, MOST_NOISE_RATIO = 30_000, 60_000, 4, 30
+MAX_EDGES, NOISE_DRAWS, MIN_NOISE_RATIO, MAX_NOISE_RATIO = 30_000, 60_000, 4, 30
 TREE_SETTINGS = {"max_leaf_nodes": 16, "min_samples_leaf": 50, "l2_regularization": 10.0, "max_features": 0.3}
 NUM_TREES, EDGES_PER_TREE = 150, 5
-FEWEST_CANDIDATES, MOST_CANDIDATES, CANDIDATES_PER_LINK = 20_000, 100_000, 10
+MIN_CANDIDATES, MAX_CANDIDATES, CANDIDATES_PER_LINK = 20_000, 100_000, 10
 PATH_STARTS, PATH_MIDDLES = 2_000, 32
 BLOCK_PAIRS, FORECAST_LENGTH, KEPT_PAIRS = 2**16, 100, 20_000
 
@@ -48,17 +49,17 @@ class Forecast:
         return f"Expect about {self.expected:.0f} of the first {self.count} suggestions to be true, {self.assumption}."
 
 
-class LinkRanker:
+class PairRanker:
     """Scores the pairs of one graph, which must be on the CPU.
 
     Attributes:
-        network: The graph's edges. Its times are dropped if they do not tell early edges from late ones.
+        links: The graph's edges. Its times are dropped if they do not tell early edges from late ones.
         trees: From ``fit`` or ``restore``.
     """
 
     def __init__(self, graph: Graph, seed: int) -> None:
-        network = Network.of(graph)
-        self.network = network if network.time is None or has_a_future(network) else replace(network, time=None)
+        links = LinkGraph.of(graph)
+        self.links = links if links.time is None or has_a_future(links) else replace(links, time=None)
         self.graph, self.seed = graph, seed
         self.trees: BoostedTrees | None = None
         self._ranked: dict[int, tuple[np.ndarray, np.ndarray]] = {}
@@ -74,13 +75,14 @@ class LinkRanker:
         self.trees = None if trees is None else BoostedTrees(**{name: part.cpu() for name, part in trees.items()})
         self._ranked = {LISTED: (state["keys"].cpu().numpy(), state["odds"].cpu().numpy())}
 
-    def fit(self, num_trees: int = NUM_TREES) -> None:
+    def fit(self, num_trees: int, stage: Callable[[str], None]) -> None:
         """Learn from edges that are hidden in turn. A graph with nothing to learn from is left without trees."""
-        draws, per_fold = np.random.default_rng(self.seed), MOST_EDGES // fold_count(self.network)
-        expected = min(MOST_EDGES, fold_count(self.network) * hidden_share(self.network) * len(self.network.edges))
-        ratio = int(np.clip(NOISE_DRAWS // max(1, expected), LEAST_NOISE_RATIO, MOST_NOISE_RATIO))
+        draws, per_fold = np.random.default_rng(self.seed), MAX_EDGES // fold_count(self.links)
+        expected = min(MAX_EDGES, fold_count(self.links) * hidden_share(self.links) * len(self.links.edges))
+        ratio = int(np.clip(NOISE_DRAWS // max(1, expected), MIN_NOISE_RATIO, MAX_NOISE_RATIO))
         rows, is_edge, weights = [], [], []
-        for rest, hidden in folds(self.network, draws):
+        for fold, (rest, hidden) in enumerate(folds(self.links, draws), 1):
+            stage(f"describing hidden edges, fold {fold} of {fold_count(self.links)}")
             if len(hidden) and len(rest.edges):
                 edges, noise = draws.permutation(hidden)[:per_fold], NoisePairs(rest, self._similar)
                 others, repeats = np.unique(noise.draw(ratio * len(edges), draws), return_counts=True)
@@ -90,6 +92,7 @@ class LinkRanker:
                 is_edge.append(torch.arange(len(keys), device="cpu") < len(edges))
                 weights.append(torch.from_numpy(np.concatenate([np.ones(len(edges)), repeats[unlinked]])))
         if rows and not (y := torch.cat(is_edge)).all():
+            stage("fitting trees")
             count = int(np.clip(int(y.sum()) // EDGES_PER_TREE, 1, num_trees))
             trees = BoostedTrees.fit(
                 torch.cat(rows),
@@ -113,18 +116,18 @@ class LinkRanker:
 
     def ranking_for(self, node: int) -> Ranking:
         """Every open pair of one node."""
-        keys = self.network.key(np.array(node), np.arange(self.network.num_nodes))
-        keys = keys[self.network.is_open(keys)]
+        keys = self.links.key(np.array(node), np.arange(self.links.num_nodes))
+        keys = keys[self.links.is_open(keys)]
         scores = self.score(keys)
         order = np.argsort(-scores, kind="stable")
         return Ranking(keys[order], scores[order])
 
     def forecast(self, share: float | None = None) -> Forecast:
         """Add up the chances of the first suggestions, supposing that this share of all links is unseen."""
-        usual = hidden_share(self.network)
+        usual = hidden_share(self.links)
         share = share or usual
         odds = self._rank(FORECAST_LENGTH)[1][:FORECAST_LENGTH] * (share / (1 - share)) / (usual / (1 - usual))
-        if self.network.time is None:
+        if self.links.time is None:
             assumption = f"if {share:.0%} of the true links are missing at random"
         else:
             assumption = f"by the time the links have grown by {share / (1 - share):.0%}, if they grow as they have"
@@ -136,7 +139,7 @@ class LinkRanker:
         for start in progress(range(0, len(keys), BLOCK_PAIRS), "scoring pairs"):
             rows, prior = _describe(self.features, self._noise, keys[start : start + BLOCK_PAIRS])
             parts.append(prior if self.trees is None else prior * self.trees(rows)[:, 0].double().exp().numpy())
-        return np.concatenate(parts) * self._pace[self.network.ends(keys)[0]]
+        return np.concatenate(parts) * self._pace[self.links.ends(keys)[0]]
 
     def _chance(self, odds: np.ndarray) -> np.ndarray:
         """Turn a fold's odds into the chance of a true link.
@@ -146,7 +149,7 @@ class LinkRanker:
         those edges are ``1 - MISSING_SHARE`` times as many as the missing links. That estimate is capped softly at 1,
         which also offsets the luck that lifts a pair to the top of a list.
         """
-        if self.network.time is not None:
+        if self.links.time is not None:
             return odds / (1 + odds)
         chance = odds / (1 - MISSING_SHARE)
         return chance / np.hypot(1, chance)
@@ -162,25 +165,25 @@ class LinkRanker:
 
     def _candidates(self, count: int) -> np.ndarray:
         """The keys of the best pairs by two steps, by three steps from active nodes, by activity and by attributes."""
-        network, features, active = self.network, self.features, self._noise.activity * self._pace
-        usual = int(np.clip(len(network.edges) // 4, FEWEST_CANDIDATES, MOST_CANDIDATES))
+        links, features, active = self.links, self.features, self._noise.activity * self._pace
+        usual = int(np.clip(len(links.edges) // 4, MIN_CANDIDATES, MAX_CANDIDATES))
         each = max(CANDIDATES_PER_LINK * count, usual)
-        starts = network.sides[0][np.argsort(-active[network.sides[0]], kind="stable")[: max(PATH_STARTS, count)]]
+        starts = links.sides[0][np.argsort(-active[links.sides[0]], kind="stable")[: max(PATH_STARTS, count)]]
         middles = diags_array(self._pace[starts]) @ topk_per_row(features.two_steps(starts), PATH_MIDDLES)
         found = [
-            two_step_pairs(network, "resource_allocation", each),
-            best_of_product(network, starts, middles, features.ties, each),
-            popular_pairs(network, active, each),
+            two_step_pairs(links, "resource_allocation", each),
+            best_of_product(links, starts, middles, features.ties, each),
+            popular_pairs(links, active, each),
             self._similar,
         ]
-        return open_pairs(network, found)
+        return open_pairs(links, found)
 
     @cached_property
     def _pace(self) -> np.ndarray:
-        network = self.network
-        if network.time is None or network.kind is None:
-            return np.ones(network.num_nodes)
-        return np.where(network.kind == 0, user_pace(network), 1)
+        links = self.links
+        if links.time is None or links.kind is None:
+            return np.ones(links.num_nodes)
+        return np.where(links.kind == 0, user_pace(links), 1)
 
     @cached_property
     def attributes(self) -> Attributes | None:
@@ -190,25 +193,25 @@ class LinkRanker:
 
     @cached_property
     def features(self) -> PairFeatures:
-        """Those of the whole network."""
-        return PairFeatures(self.network, self.attributes, self.seed)
+        """Those of the whole graph."""
+        return PairFeatures(self.links, self.attributes, self.seed)
 
     @cached_property
     def _noise(self) -> NoisePairs:
-        return NoisePairs(self.network, self._similar)
+        return NoisePairs(self.links, self._similar)
 
     @cached_property
     def _similar(self) -> np.ndarray:
         """The keys of pairs with like attributes. On a large graph, only a random part of the nodes is searched."""
-        if self.attributes is None or self.network.kind is not None:
-            return self.network.edges[:0]
-        nodes = np.random.default_rng(self.seed).permutation(self.network.num_nodes)
-        return np.unique(self.network.key(*self.attributes.similar_pairs(nodes)))
+        if self.attributes is None or self.links.kind is not None:
+            return self.links.edges[:0]
+        nodes = np.random.default_rng(self.seed).permutation(self.links.num_nodes)
+        return np.unique(self.links.key(*self.attributes.similar_pairs(nodes)))
 
 
 def _describe(features: PairFeatures, noise: NoisePairs, keys: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
     """The trees' input for these pairs, and the odds of each if the unseen edges were drawn as the noise is."""
-    columns, share = features(keys), hidden_share(noise.network)
-    unseen = max(1, len(noise.network.edges)) * share / (1 - share)
+    columns, share = features(keys), hidden_share(noise.links)
+    unseen = max(1, len(noise.links.edges)) * share / (1 - share)
     prior = unseen * noise.density(keys, columns["resource_allocation"])
     return torch.from_numpy(np.stack([*columns.values(), prior], axis=1, dtype=np.float32)), prior

@@ -11,9 +11,9 @@ from nodelight.report.groupings import Grouping, ranges
 from nodelight.report.payload import Field
 from nodelight.report.tasks.base import Approach, Comparison, Measure, TaskView, Verdict
 from nodelight.tasks.link_scores import index_list
-from nodelight.tasks.links import LinkPrediction
+from nodelight.tasks.links import ScoredLinks
 
-MOST_LISTED = 100
+MAX_LISTED = 100
 RULES = {
     "common_neighbours": ("common neighbours", "pairs that share the most neighbours"),
     "adamic_adar": ("Adamic-Adar", "shared neighbours, where well-linked ones count less"),
@@ -57,7 +57,7 @@ class LinksView(TaskView):
 
     @property
     def listed(self) -> list[tuple[int, int, float, str]]:
-        return self.links[:MOST_LISTED]
+        return self.links[:MAX_LISTED]
 
     @property
     def title(self) -> str:
@@ -102,11 +102,11 @@ class LinksView(TaskView):
     def against_alternatives(self) -> Verdict:
         if self.comparison:
             return self.comparison.verdict()
-        assert isinstance(self.run.prediction, LinkPrediction)
-        network, first = self.run.prediction.scorer.network, np.array([link[:2] for link in self.listed], np.int64)
+        assert isinstance(self.run.prediction, ScoredLinks)
+        graph, first = self.run.prediction.scorer.links, np.array([link[:2] for link in self.listed], np.int64)
         if not len(first):
             return super().against_alternatives()
-        shared = np.isin(network.key(*first.T), index_list(network, "adamic_adar", len(first))).sum()
+        shared = np.isin(graph.key(*first.T), index_list(graph, "adamic_adar", len(first))).sum()
         return Verdict(
             "It was not tested against simple rules.",
             f"Counting shared neighbours (Adamic-Adar) would suggest {shared or 'none'} of the same first "

@@ -14,7 +14,7 @@ from nodelight.linalg.scipy_rows import entry_rows, row_lengths, shared_entries,
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class LinkGraph:
     """R rows that join E distinct pairs of N nodes. A pair's key is ``low * N + high``, whatever its direction.
 
     Args:
@@ -35,7 +35,7 @@ class Network:
     kind: np.ndarray | None = None
 
     @classmethod
-    def of(cls, graph: Graph) -> Network:
+    def of(cls, graph: Graph) -> LinkGraph:
         """The edges of a graph on the CPU: its log if it has one, and otherwise a row for each weighted edge."""
         kind, directed = None if graph.node_type is None else graph.node_type.numpy(), graph.out_adj is not None
         if (events := graph.events) is not None:
@@ -47,13 +47,13 @@ class Network:
         # Between two kinds of node, the kind of an end says all that direction could.
         return cls(graph.num_nodes, source, target, weight, time, directed and kind is None, kind)
 
-    def only(self, rows: np.ndarray) -> Network:
-        """The network of the rows that a mask marks."""
+    def only(self, rows: np.ndarray) -> LinkGraph:
+        """The graph of the rows that a mask marks."""
         time = None if self.time is None else self.time[rows]
         return replace(self, source=self.source[rows], target=self.target[rows], weight=self.weight[rows], time=time)
 
-    def without(self, keys: np.ndarray) -> Network:
-        """The network that lacks every row of these pairs."""
+    def without(self, keys: np.ndarray) -> LinkGraph:
+        """The graph that lacks every row of these pairs."""
         return self.only(~contains(np.sort(keys), self.edges)[self.edge_of_row])
 
     def key(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
