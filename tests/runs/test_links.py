@@ -106,3 +106,14 @@ def test_other_methods_are_scored_beside_the_indices(cli):
     metrics = nl.load("run").metrics
     assert f"link/hits_100 {metrics['link/hits_100']:.3f}, against Adamic-Adar" in printed
     assert 0.5 < metrics["adamic_adar/auc"] < 1
+
+
+@pytest.mark.parametrize("header", ["pair_id,a,b,label", "n,left,right,label", ",who,whom,y"])
+def test_a_rows_own_number_is_not_taken_for_a_node(header):
+    result = fit(nl.AutoLink(5), nl.Planted(40, 2))
+    write(pairs_csv=f"{header}\n1,7,20,0\n2,31,9,1\n3,5,12,0\n")
+    assert result.links(pairs="pairs.csv")[["source", "target"]].astype(int).to_numpy().tolist() == [
+        [7, 20],
+        [31, 9],
+        [5, 12],
+    ]

@@ -12,6 +12,9 @@ from nodelight.io.inference import roles
 from nodelight.io.reader import read_table
 from nodelight.io.tables.table import Table, plain
 
+MAX_SAMPLED_ROWS = 200
+ROW_IDS = ("id", "pairid", "pair", "edgeid", "linkid", "rowid", "row", "index")
+
 
 def read_pairs(source: Any, directory: NodeDirectory) -> tuple[np.ndarray, np.ndarray]:
     """Return the positions of both nodes of each row of a file or a DataFrame. A node goes by its id or its name.
@@ -35,8 +38,23 @@ def read_pairs(source: Any, directory: NodeDirectory) -> tuple[np.ndarray, np.nd
             raise InputError(f"{table.name}: {directory.explain(first.iloc[0])}")
     named = ([column for name in names if (column := table.find([name]))] for names in usual)
     columns = next((found for found in named if len(found) == 2), None)
-    source_column, target_column = columns or [name for name in table.columns if not name.startswith("Unnamed: ")][:2]
+    source_column, target_column = columns or _columns_of_nodes(table, directory)
     return _positions(table, source_column, directory, 0), _positions(table, target_column, directory, 1)
+
+
+def _columns_of_nodes(table: Table, directory: NodeDirectory) -> list[str]:
+    """The two columns that hold nodes, in a table whose header does not say. A row's own id or number is neither."""
+    columns = [name for name in table.columns if not name.startswith("Unnamed: ")]
+    if len(columns) <= 2:
+        return list(table.columns[-2:]) if len(columns) < 2 else columns
+    shares = {}
+    for name in columns:
+        cells = table.text(name)[:MAX_SAMPLED_ROWS]
+        counts_rows = len(cells) > 2 and (pd.to_numeric(cells, errors="coerce").diff()[1:] == 1).all()
+        is_row_id = plain(name) in ROW_IDS
+        shares[name] = (directory.search(cells) != -1).mean().round(1) - 0.05 * counts_rows - is_row_id
+    best = sorted(columns, key=lambda name: -shares[name])[:2]
+    return [name for name in columns if name in best]
 
 
 def _positions(table: Table, column: str, directory: NodeDirectory, kind: int) -> np.ndarray:

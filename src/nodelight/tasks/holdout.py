@@ -8,6 +8,7 @@ from torch import Tensor
 
 from nodelight.errors import InputError
 from nodelight.io.edge_table import EdgeTable
+from nodelight.io.graph_tables import Nodes
 from nodelight.linalg.csr import Csr
 from nodelight.linalg.randomness import generator, sample_rows
 
@@ -16,13 +17,15 @@ class HeldOut(NamedTuple):
     """Hidden edges and sampled non-edges, ``[2, P]`` each.
 
     If the second ends are of another node type, ``members`` lists the embedded nodes that each still links to.
-    ``by_time`` says that the hidden edges are the latest, rather than a random share.
+    ``by_time`` says that the hidden edges are the latest, rather than a random share. ``scored`` is set if
+    only some of the hidden edges can be scored: it holds those, and then as many non-edges.
     """
 
     edges: Tensor
     non_edges: Tensor
     members: Csr | None = None
     by_time: bool = False
+    scored: Tensor | None = None
 
 
 def hold_out_edges(
@@ -64,6 +67,35 @@ def hold_out(adj: Csr, share: float, seed: int, symmetric: bool = True) -> tuple
     absent = _absent_pairs(pairs, sides, possible, len(hidden), seed, width, symmetric)
     kept = adj.where(~torch.isin(keys, hidden))
     return kept, HeldOut(_ends(hidden, width), _ends(absent, width), None if symmetric else kept.T)
+
+
+def among_known_nodes(held_out: HeldOut, adj: Csr, nodes: Nodes, seed: int) -> HeldOut:
+    """Score only the pairs of nodes that have a visible edge or attributes of their own.
+
+    Any other node is in the graph because of a hidden edge, so its mere presence would give that edge away.
+    """
+    is_symmetric, visible = held_out.members is None, adj if held_out.members is None else held_out.members.T
+    first, second = (
+        torch.bincount(end, minlength=size) > 0 for end, size in zip((visible.row, visible.col), visible.shape)
+    )
+    if nodes.matrix is not None:
+        first[:] = True
+    elif nodes.attributes is not None and nodes.attributes.columns:
+        first |= torch.from_numpy(~nodes.attributes.table.added)
+    second = first if is_symmetric else second
+    source, target = held_out.edges
+    if (is_known := first[source] & second[target]).all():
+        return held_out
+    sides, width = [first.nonzero()[:, 0], second.nonzero()[:, 0]], len(second)
+    possible = len(sides[0]) * (len(sides[0]) - 1) // 2 if is_symmetric else len(sides[0]) * len(sides[1])
+    if is_symmetric and (kinds := nodes.directory.node_type) is not None:
+        sides = [side[torch.from_numpy(kinds)[side] == kind] for kind, side in enumerate(sides)]
+        possible = len(sides[0]) * len(sides[1])
+    edges = held_out.edges[:, is_known]
+    present = _pair_keys(torch.cat([visible.row, edges[0]]), torch.cat([visible.col, edges[1]]), width, is_symmetric)
+    count = min(edges.shape[1], possible - len(present := present.unique()))
+    absent = _absent_pairs(present, sides, possible, count, seed, width, is_symmetric)
+    return held_out._replace(scored=torch.cat([edges[:, :count], _ends(absent, width)], dim=1))
 
 
 def _hidden_count(share: float, pairs: int) -> int:

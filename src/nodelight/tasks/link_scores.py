@@ -25,8 +25,10 @@ def ranking_scores(scores: np.ndarray) -> dict[str, float]:
     """Score a ranking of P hidden edges and then P non-edges, ``[2 P]``.
 
     An edge is ranked against all the non-edges. It is a hit if it beats the 100th best of them, or the worst if there
-    are fewer. In its reciprocal rank, a non-edge that ties with it counts half.
+    are fewer. In its reciprocal rank, a non-edge that ties with it counts half. With no pairs there is no score.
     """
+    if not len(scores):
+        return {}
     edges, others = scores[: len(scores) // 2], np.sort(scores[len(scores) // 2 :])
     above = len(others) - (others.searchsorted(edges, "left") + others.searchsorted(edges, "right")) / 2
     truth = np.arange(len(scores)) < len(edges)
@@ -48,7 +50,7 @@ def list_precisions(ranked: np.ndarray, hidden: np.ndarray, available: int) -> d
 
 def scored_pairs(held_out: HeldOut) -> Tensor:
     """The hidden edges and then as many non-edges, ``[2, 2 P]``."""
-    return torch.cat([held_out.edges, held_out.non_edges], dim=1)
+    return torch.cat([held_out.edges, held_out.non_edges], dim=1) if held_out.scored is None else held_out.scored
 
 
 def link_scores(embedding: Tensor, held_out: HeldOut) -> dict[str, float]:
@@ -72,7 +74,7 @@ def index_scores(graph: Graph, held_out: HeldOut, lists: bool = False) -> dict[s
     keys = links.key(u, v)
     groups = {index: ranking_scores(scores) for index, scores in classic_indices(links, keys).items()}
     for index in groups if lists else ():
-        hidden, available = keys[: len(keys) // 2], links.num_open
+        hidden, available = links.key(*held_out.edges.numpy()), links.num_open
         groups[index] |= list_precisions(index_list(links, index, LIST_LENGTHS[-1]), hidden, available)
     return groups
 
