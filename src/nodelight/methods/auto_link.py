@@ -6,6 +6,7 @@ from nodelight.estimators.links.estimator import FittedLinks, LinkEstimator
 from nodelight.estimators.links.ranker import NUM_TREES
 from nodelight.graph.attributed import Graph
 from nodelight.methods.estimator import EstimatorMethod
+from nodelight.methods.tags import Tags
 from nodelight.settings import Count
 from nodelight.tasks.links import LinkTask, PairScorer
 
@@ -32,7 +33,7 @@ class AutoLink(EstimatorMethod):
     use_time: bool = True
 
     task = LinkTask()
-    needs_features = False
+    tags = Tags(needs_features=False)
 
     def check(self, graph: Graph) -> None:
         if graph.metapaths:
