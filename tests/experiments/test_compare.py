@@ -4,14 +4,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import yaml
-from scipy.stats import ttest_rel
 
 from nodelight.cli import main
-from nodelight.experiments.study import Study
-from nodelight.experiments.tables import latex, markdown, paired_test
+from nodelight.experiments.study import Cell, Study
 from tests.helpers import ROOT
 
 EASY = {"data": "Planted", "data.num_nodes": 80, "data.num_blocks": 2, "model.num_clusters": 2}
+PLANTED = {"data": "Planted", "data.num_nodes": 60, "data.num_blocks": 2}
 STUDY = {
     "seeds": 2,
     "methods": {"BRWCD": None, "DAEGC_1 & $co$": {"model": "DAEGC", "trainer.max_epochs": 2}},
@@ -28,18 +27,22 @@ def scores():
     return pd.read_csv("study/results.csv").drop(columns=["time/fit_seconds", "memory/peak_mb"])
 
 
+@pytest.mark.slow
 def test_a_study_writes_tables_and_plots_and_resumes(cli):
     cli(compare(pictures=True, keep_runs=True))
     first = scores()
     mean = first.query("method == 'BRWCD'")["cluster/nmi"].mean()
-    assert len(first) == 4 and f"| BRWCD | {mean:.3f} ± " in Path("study/table.md").read_text()
+    assert len(first) == 4 and f"{mean:.3f} ± " in Path("study/table.md").read_text()
+    assert f"{100 * mean:.1f}" in Path("study/table.tex").read_text()
     assert r"DAEGC\_1 \& \$co\$" in Path("study/table.tex").read_text()
-    assert {"cluster-nmi.png", "tsne-BRWCD-on-easy.png"} <= {path.name for path in Path("study/plots").iterdir()}
+    for name in ("cluster-nmi", "tsne-BRWCD-on-easy"):
+        assert Path(f"study/plots/{name}.png").exists() and Path(f"study/plots/{name}.pdf").read_bytes()[:4] == b"%PDF"
     next(Path("study/cells").iterdir()).unlink()
     assert "6 runs, of which 3 are done already" in cli(compare(seeds=3, keep_runs=True))
     assert scores().query("seed < 2").equals(first)
 
 
+@pytest.mark.slow
 def test_workers_give_the_same_scores(cli):
     cli(compare(), "--workers", 2)
     parallel = scores()
@@ -48,6 +51,7 @@ def test_workers_give_the_same_scores(cli):
     assert scores().equals(parallel)
 
 
+@pytest.mark.slow
 def test_settings_vary_one_at_a_time_for_the_methods_that_have_them(cli):
     cli(compare(seeds=1, vary={"model.rank": [2, 4], "model.hops": [1]}))
     assert scores()["setting"].tolist() == ["model.rank=2", "model.rank=4", "model.hops=1"]
@@ -67,16 +71,12 @@ def test_a_failed_run_does_not_end_the_study():
         ({"methods": {"GAT": {"lr": 2}}}, "not a flag"),
         ({"vary": {"model.hopz": [1]}}, "model.hopz"),
         ({"seed": 3}, "seed"),
+        ({"select": "test/acc"}, "validation score"),
+        ({"methods": {"GAT": {"grid": {"model.lr": 0.1}}}}, "list of values"),
     ],
 )
 def test_a_bad_study_is_refused_before_it_starts(change, message, refused):
     assert message in refused(compare(**change))
-
-
-def test_the_test_pairs_runs_by_repeat():
-    ours, theirs = pd.Series({"0": 0.5, "1": 0.7, "2": 0.9}), pd.Series({"2": 0.88, "0": 0.49, "1": 0.67, "3": 0.1})
-    expected = ttest_rel([0.5, 0.7, 0.9], [0.49, 0.67, 0.88]).pvalue
-    assert paired_test(ours, theirs) == pytest.approx({"difference": 0.02, "p_value": expected})
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("configs/experiments/*.yaml")), ids=lambda path: path.stem)
@@ -119,7 +119,12 @@ def test_a_folder_of_the_users_is_never_taken_for_a_study(refused):
     assert "already holds files" in refused(compare())
 
 
-def test_names_stay_text_in_the_tables():
-    rows = [["probe/acc_10", "[l](u)"], ["*x* _y_\n`z`", "0.5 *"], ["[a]", ""]]
-    assert markdown(rows).splitlines()[::2] == [r"| probe/acc_10 | \[l\](u) |", r"| \*x\* \_y\_ \`z\` | 0.5 * |"]
-    assert "\n{}*x* " in latex(rows) and "\n{[}a{]} &" in latex(rows)
+def test_each_run_gets_its_own_callbacks_from_the_file(cli):
+    timer = {"class_path": "lightning.pytorch.callbacks.Timer", "init_args": {"duration": "00:00:00:00"}}
+    cli(compare(methods={"GAT": {"trainer.callbacks": [timer], "trainer.max_epochs": 9}}, graphs={"g": PLANTED}))
+    assert scores()["epochs"].max() <= 1
+
+
+def test_a_flag_can_set_one_key_of_a_mapping():
+    flags = {"model.network_args.heads": 2, "model.network_args": {"heads": 1, "layers": 3}, "data.name": "Cora"}
+    assert Cell("", "", {}, 0, "0", flags).section("model") == {"network_args": {"heads": 2, "layers": 3}}

@@ -1,36 +1,37 @@
-"""Knowing a study's runs by their data's contents, so that runs on an edited file are never mixed with older ones."""
+"""A digest of each run's graph, so that runs on an edited file are never mixed with older ones."""
 
-import functools
 import hashlib
 import json
-from contextlib import suppress
 from dataclasses import replace
 
 from nodelight.data import GraphData
 from nodelight.data.base import BATCHING, SELECTION
 from nodelight.errors import InputError
 from nodelight.experiments.study import Cell, find_class
+from nodelight.io.graph_tables import VAL
 from nodelight.tasks.embedding import EmbeddingTask
 
 
-def with_contents(cells: list[Cell]) -> list[Cell]:
-    """Return the cells, each with a digest of its graph as it is read now."""
-    digest = functools.cache(_digest)
-    return [replace(cell, contents=digest(_source_settings(cell))) for cell in cells]
+def with_contents(cells: list[Cell], needs_validation: bool) -> list[Cell]:
+    """Return the cells, each with a digest of its graph as it is now, and whether a validation set must be made."""
+    graphs: dict[str, tuple[str, bool]] = {}
+    completed = []
+    for cell in cells:
+        settings = {name: value for name, value in cell.section("data").items() if name not in (*SELECTION, *BATCHING)}
+        if (key := json.dumps([cell.flags["data"], settings], default=id)) not in graphs:
+            graphs[key] = _inspect(find_class("data", cell.flags["data"])(**settings))
+        contents, has_validation = graphs[key]
+        holds_out = needs_validation and (not has_validation or cell.flags.get("data.known_share") is not None)
+        completed.append(replace(cell, contents=contents, holds_out_validation=holds_out))
+    return completed
 
 
-def _source_settings(cell: Cell) -> str:
-    """The settings that say what is read, without those that only split or batch it."""
-    skipped = (*SELECTION, *BATCHING)
-    return json.dumps([cell.flags["data"], {k: v for k, v in cell.section("data").items() if k not in skipped}])
-
-
-def _digest(settings: str) -> str:
-    name, options = json.loads(settings)
-    data = find_class("data", name)(**options)
-    with suppress(InputError):  # Each of its runs will fail, and say why.
-        return contents_of(data)
-    return ""
+def _inspect(data: GraphData) -> tuple[str, bool]:
+    """Return the graph's digest, and whether all its published splits have validation nodes."""
+    try:
+        return contents_of(data), all((parts == VAL).any() for parts in data.dataset.source.nodes.splits.values())
+    except InputError:  # Each of its runs will fail, and say why.
+        return "", True
 
 
 def contents_of(data: GraphData) -> str:

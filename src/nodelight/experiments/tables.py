@@ -1,126 +1,143 @@
-"""A study's scores: every run, their means, and whether a difference is more than noise."""
+"""A study's tables, in Markdown and in LaTeX."""
 
 import re
-from collections.abc import Container
-from typing import Any
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from scipy.stats import ttest_rel
 
 from nodelight.errors import printable
-from nodelight.experiments.study import Cell, Study
+from nodelight.experiments.study import Study
+from nodelight.experiments.summary import direction, summarize
 from nodelight.runs.folder import RunFolder
 
-USUAL_METRICS = ("cluster/nmi", "test/acc", "link/auc", "probe/acc_10")
-GROUP = ["method", "setting", "graph"]
-LEVEL = 0.05
-LATEX = {
-    "[": "{[}",
-    "]": "{]}",
-    "|": r"\textbar{}",
-    "\\": r"\textbackslash{}",
-    "~": r"\~{}",
-    "^": r"\^{}",
-    "±": r"$\pm$",
-    "²": "$^2$",
-    "<": "$<$",
-    ">": "$>$",
-}
+SIGNIFICANCE_LEVEL = 0.05
+SHARES = re.compile(r"(?<![a-z])(acc|f1|ap|auc|nmi|ami|ari|precision|recall|coverage|hits|mrr|ndcg)(?![a-z])")
+"""The metrics that LaTeX tables give in percent."""
+LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"[": "{[}", "]": "{]}", "*": "{*}", "|": r"\textbar{}", "\\": r"\textbackslash{}", "~": r"\~{}", "^": r"\^{}"}
+    | {"<": "$<$", ">": "$>$", "±": r"$\pm$", "²": "$^2$", "†": r"$^\dagger$"}
+)
 
 
-def chosen(study: Study, available: Container[str]) -> list[str]:
-    """The metrics to show."""
-    return [name for name in study.metrics or USUAL_METRICS if name in available] or (
-        ["graph/modularity"] if "graph/modularity" in available else []
-    )
+class Score(NamedTuple):
+    """One cell of a table. ``deviation`` is empty for a single run."""
+
+    mean: str
+    deviation: str
+    is_best: bool
+    is_significant: bool
 
 
-def results_table(cells: list[Cell], outcomes: dict[str, dict[str, Any]]) -> pd.DataFrame:
-    names = (
-        {"method": c.method, "graph": c.graph, "setting": c.setting, "seed": c.seed, "repeat": c.repeat} for c in cells
-    )
-    return pd.DataFrame(
-        [name | cell.varied | {"key": cell.key} | outcomes[cell.key] for name, cell in zip(names, cells)]
-    )
+class Table(NamedTuple):
+    """One metric's scores, with a row for each method and setting, and a column for each graph."""
 
-
-def summarize(study: Study, results: pd.DataFrame) -> pd.DataFrame:
-    """Mean and deviation; and the paired t-test, over seeds and splits, against the baseline on the same graph."""
-    baseline, rows = study.baseline or next(iter(study.methods)), []
-    for metric in chosen(study, results.columns):
-        groups = results.dropna(subset=metric).set_index("repeat").groupby(GROUP, sort=False)[metric]
-        scores: dict[Any, pd.Series] = dict(iter(groups))
-        for (method, setting, graph), values in scores.items():
-            row = {"metric": metric, "method": method, "setting": setting, "graph": graph, "runs": len(values)}
-            rival = scores.get((baseline, setting, graph)) if method != baseline else None
-            rows.append(row | {"mean": values.mean(), "std": values.std()} | paired_test(values, rival))
-    return pd.DataFrame(rows, columns=["metric", *GROUP, "runs", "mean", "std", "difference", "p_value"])
-
-
-def paired_test(values: pd.Series, rival: pd.Series | None) -> dict[str, float]:
-    differences = pd.Series(dtype=float) if rival is None else (values - rival).dropna()
-    if len(differences) < 2 or differences.std() < 1e-12:  # with no spread, the repeats are not evidence
-        return {"difference": differences.mean(), "p_value": np.nan}
-    return {"difference": differences.mean(), "p_value": float(ttest_rel(differences, 0 * differences).pvalue)}
-
-
-def grid_of(summary: pd.DataFrame, metric: str) -> list[list[str]]:
-    """Rows of text: a heading, then a method a row and a graph a column."""
-    part = summary[summary["metric"] == metric]
-    graphs, digits = list(part["graph"].unique()), 1 if metric.endswith(("count", "seconds", "_mb", "epochs")) else 3
-    rows = [[metric, *graphs]]
-    for (method, setting), group in part.groupby(GROUP[:2], sort=False):
-        texts = {
-            row.graph: f"{row.mean:.{digits}f}"
-            + (f" ± {row.std:.{digits}f}" if row.runs > 1 else "")
-            + " *" * (row.p_value < LEVEL)
-            for row in group.itertuples()
-        }
-        rows.append([f"{method} ({setting})" if setting else str(method), *(texts.get(graph, "") for graph in graphs)])
-    return rows
-
-
-def markdown_text(text: str) -> str:
-    """Escape what Markdown would read as markup. An underscore inside a word is none."""
-    return re.sub(r"[\\`*\[\]<>|&~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", r"\\\g<0>", one_line(text))
-
-
-def one_line(text: str) -> str:
-    return " ".join(printable(text).split())
-
-
-def markdown(rows: list[list[str]]) -> str:
-    """Return a Markdown table. The heading and the first column hold the user's names, which stay plain text."""
-    cells = [[*map(markdown_text, rows[0])], *([markdown_text(name), *scores] for name, *scores in rows[1:])]
-    return "".join(f"| {' | '.join(row)} |\n" for row in [cells[0], ["---"] * len(cells[0]), *cells[1:]])
-
-
-def latex(rows: list[list[str]]) -> str:
-    def escaped(text: str) -> str:
-        return "".join(LATEX.get(c, f"\\{c}" if c in "&%$#_{}" else c) for c in one_line(text))
-
-    head, *body = (" & ".join(map(escaped, row)) + r" \\" for row in rows)
-    body = [f"{{}}{row}" if row.startswith("*") else row for row in body]  # It would join the line break before it.
-    columns = "l" + "r" * (len(rows[0]) - 1)
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{columns}}}", r"\hline", head, r"\hline", *body, r"\hline", "\\end{tabular}\n"]
-    )
+    title: str
+    graphs: list[str]
+    rows: dict[str, list[Score | None]]
 
 
 def write_tables(folder: RunFolder, study: Study, results: pd.DataFrame) -> str:
-    """Write them all, and return the Markdown."""
+    """Write ``summary.csv``, ``table.md`` and ``table.tex``, and return the text to print."""
     summary = summarize(study, results)
-    grids = [grid_of(summary, metric) for metric in summary["metric"].unique()]
-    legend = "Mean ± standard deviation."
-    if summary["p_value"].notna().any():
-        baseline = study.baseline or next(iter(study.methods))
-        legend += (
-            f" A star marks a difference from {markdown_text(baseline)} at p < {LEVEL} (paired t-test, uncorrected)."
-        )
-    text = "\n".join([*map(markdown, grids), legend + "\n"])
-    folder.write_csv("results.csv", results)
+    metrics, legend = summary["metric"].unique(), _legend(study, summary)
+    text = "\n".join([*(markdown(table_of(summary, metric)) for metric in metrics), markdown_text(legend) + "\n"])
+    tabulars = [latex(table_of(summary, metric, percent=bool(SHARES.search(metric)))) for metric in metrics]
+    comments = ["% Needs \\usepackage{booktabs}.", f"% {latex_text(legend)}"]
     folder.write_csv("summary.csv", summary)
     folder.write_text("table.md", text)
-    folder.write_text("table.tex", "\n".join([f"% {legend}", *map(latex, grids)]))
+    folder.write_text("table.tex", "\n".join(comments + tabulars))
+    if study.select:
+        choices = summary[summary["selected"] != ""].drop_duplicates(["method", "setting", "graph"]).itertuples()
+        text += "".join(f"{row.method} on {row.graph} {row.setting}".strip() + f": {row.selected}\n" for row in choices)
     return text
+
+
+def table_of(summary: pd.DataFrame, metric: str, percent: bool = False) -> Table:
+    """Return a metric's table. Scores that round to the best are all marked as best."""
+    part = summary[summary["metric"] == metric]
+    is_count = metric.endswith(("count", "epochs", "_labels"))
+    scale, digits = 100 if percent else 1, 1 if percent or is_count or metric.endswith(("seconds", "_mb")) else 3
+    # Rows compete only on the same data: not one with a tenth of the labels against one with half.
+    data = part["setting"].str.findall(r"data\.\w+=[^,]*").str.join(",")
+    rounded = direction(metric) * part["mean"].map(lambda mean: round(scale * mean, digits))
+    rivals = rounded.groupby([part["graph"], data])
+    part = part.assign(is_best=(rounded == rivals.transform("max")) & (rivals.transform("size") > 1) & (not is_count))
+    graphs, rows = list(part["graph"].unique()), {}
+    for _, group in part.groupby(["method", "setting"], sort=False):
+        scores = {
+            row["graph"]: Score(
+                f"{scale * row['mean']:.{digits}f}",
+                f"{scale * row['std']:.{digits}f}" if row["runs"] > 1 else "",
+                row["is_best"],
+                row["p_holm"] < SIGNIFICANCE_LEVEL,
+            )
+            for _, row in group.iterrows()
+        }
+        rows[row_name(group, group["setting"].iloc[0])] = [scores.get(graph) for graph in graphs]
+    return Table(f"{metric} (%)" if percent else metric, graphs, rows)
+
+
+def row_name(runs: pd.DataFrame, setting: str = "") -> str:
+    """Return the name of one method's runs with their preset, as in ``GAT (paper, modified; model.heads=4)``."""
+    preset = "/".join(dict.fromkeys(label.partition(",")[0] for label in runs["preset"]))
+    if runs["preset"].str.contains(",").any():
+        preset += ", modified"
+    name = runs["method"].iloc[0] + ("†" if runs["learns_from_validation"].any() else "")
+    details = "; ".join(filter(None, [preset, setting]))
+    return f"{name} ({details})" if details else name
+
+
+def markdown(table: Table) -> str:
+    """Return the table in Markdown. The user's names stay plain text."""
+
+    def cell(score: Score) -> str:
+        text = f"{score.mean} ± {score.deviation}" if score.deviation else score.mean
+        return (f"**{text}**" if score.is_best else text) + (" *" if score.is_significant else "")
+
+    heading = list(map(markdown_text, [table.title, *table.graphs]))
+    body = [[markdown_text(name), *(cell(s) if s else "" for s in scores)] for name, scores in table.rows.items()]
+    return "".join(f"| {' | '.join(row)} |\n" for row in [heading, ["---"] * len(heading), *body])
+
+
+def latex(table: Table) -> str:
+    """Return the table as a ``tabular`` with the rules of booktabs."""
+
+    def cell(score: Score) -> str:
+        mean = score.mean.replace("-", "$-$")
+        text = rf"\textbf{{{mean}}}" if score.is_best else mean
+        text += rf" $\pm$ {score.deviation}" if score.deviation else ""
+        return text + (r"\rlap{$^*$}" if score.is_significant else "")
+
+    heading = map(latex_text, [table.title, *table.graphs])
+    body = ([latex_text(name), *(cell(s) if s else "--" for s in scores)] for name, scores in table.rows.items())
+    first, *rest = (" & ".join(row) + r" \\" for row in [heading, *body])
+    begin = rf"\begin{{tabular}}{{l{'r' * len(table.graphs)}}}"
+    return "\n".join([begin, r"\toprule", first, r"\midrule", *rest, r"\bottomrule", r"\end{tabular}", ""])
+
+
+def markdown_text(text: str) -> str:
+    """Escape what Markdown would read as markup. An underscore inside a word is not markup, nor is a lone ``<``."""
+    markup = r"[\\`*\[\]>|&~$@]|<(?! )|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\."
+    return re.sub(markup, r"\\\g<0>", _one_line(text))
+
+
+def latex_text(text: str) -> str:
+    """Escape what LaTeX would read as markup."""
+    return _one_line(text).translate(LATEX_ESCAPES)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def _legend(study: Study, summary: pd.DataFrame) -> str:
+    sentences = ["Mean ± standard deviation, with the best in bold."]
+    if study.select:
+        sentences.append(f"Each method's settings are selected by {study.select}.")
+    if summary["p_holm"].notna().any():
+        test = f"p < {SIGNIFICANCE_LEVEL} (paired t-test, with Holm's correction)"
+        sentences.append(f"A star marks a difference from {study.baseline_name} at {test}.")
+    if summary["learns_from_validation"].any():
+        sentences.append("† also trains on the validation labels.")
+    return " ".join(sentences)
