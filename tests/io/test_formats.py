@@ -142,7 +142,7 @@ def test_typed_tables(method, cli):
 def test_typed_tables_take_weights_of_any_unit_and_never_a_class_for_a_feature():
     write_typed()
     write(edges_paper__about__subject_csv="source,target,weight\np0,all,1e-50\np1,all,1e-50\n")
-    assert nl.HeteroFiles(".").read({}).edges.relations["paper", "about", "subject"].data.tolist() == [1, 1]
+    assert nl.HeteroFiles(".").read({}).edges.relations["paper", "about", "subject"].adjacency.data.tolist() == [1, 1]
     write(nodes_author_csv="".join(f"a{i},{'xy'[i % 2]}\n" for i in range(6)))
     with pytest.raises(nl.InputError, match="last column may be the class"):
         nl.HeteroFiles(".").load()

@@ -11,11 +11,11 @@ from torch import Tensor
 
 from nodelight.data.encoding import Encoded, encode, used_columns
 from nodelight.data.leaks import find_leaks, without_leaks
+from nodelight.data.other_columns import encode_others, with_others
 from nodelight.data.schema import Schema, TrainingSplit
-from nodelight.data.typed import NEIGHBOURS_PER_PATH, follow_paths, hold_out_typed
+from nodelight.data.typed import hold_out_typed, typed_graph
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
-from nodelight.graph.metapaths import union
 from nodelight.graph.sizes import Sizes
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import TEST, TRAIN, GraphTables, Typed
@@ -43,6 +43,7 @@ def assemble(
     schema: Schema | None,
     encoding: Encoding | None = None,
     features: Callable[[GraphTables, Encoding | None], tuple[Encoded, str]] = featurize,
+    all_columns: bool = False,
 ) -> tuple[Dataset, Schema]:
     """Return the dataset and its schema: the one given, or one made from this graph.
 
@@ -51,12 +52,18 @@ def assemble(
         schema: A trained model's. Its encoding and class names apply; on its own graph, so do its seed and selection.
         encoding: With no schema, the encoding to use in place of one fitted to the graph.
         features: Gives what ``featurize`` does, perhaps from the store.
+        all_columns: With no schema, whether to encode the columns of the edges and of the other kinds of node too.
     """
     (x, feature_names, columns, encoding), fingerprint = features(source, schema.encoding if schema else encoding)
+    others = None
+    if "others" in encoding or (all_columns and schema is None):
+        others = encode_others(source, encoding.get("others"))
+        encoding, fingerprint = encoding | {"others": others.encoding}, fingerprint + others.fingerprint
     is_new = schema is not None and schema.fingerprint != fingerprint
     if schema is not None and not is_new:
         seed, selection = schema.seed, _resumed_selection(schema, selection)
     graph, held_out = _structure(source, selection, seed)
+    graph = graph if others is None else with_others(graph, others, source)
     y, class_names = task.targets(source, schema.class_names if schema else [])
     graph = replace(graph, x=x, columns=columns, y=y, num_classes=len(class_names))
     sizes = schema.sizes if schema else Sizes.of(graph, task.supervised)
@@ -127,5 +134,4 @@ def _structure(source: GraphTables, selection: dict[str, Any], seed: int) -> tup
         return as_graph(edges, node_type), held_out
     if share:
         edges, held_out = hold_out_typed(edges, share, seed)
-    paths = follow_paths(edges)
-    return Graph(union(paths, NEIGHBOURS_PER_PATH), metapaths=paths), held_out
+    return typed_graph(edges), held_out

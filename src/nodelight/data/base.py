@@ -93,13 +93,16 @@ class GraphData(Configurable, LightningDataModule, ABC):
         """The graph as it was last loaded. It is read now if it has not been yet."""
         return self._loaded.dataset if self._loaded else self.load()
 
-    def load(self, task: Task | None = None, schema: Schema | None = None, seed: int | None = None) -> Dataset:
+    def load(
+        self, task: Task | None = None, schema: Schema | None = None, seed: int | None = None, all_columns: bool = False
+    ) -> Dataset:
         """Return the graph as its source is now, encoded and split. A large one is mapped from the store.
 
         Args:
             task: It decides what the labels mean and how they are split. By default they are classes.
             schema: That of a trained model, if the graph is for one.
             seed: Of the split. The default is the one given to Lightning's ``seed_everything``, or 0.
+            all_columns: Whether to encode the columns of the edges and of the other kinds of node too.
         """
         columns, origin = schema.columns if schema else {}, None
         if is_ours(type(self)) and self.is_reproducible:
@@ -108,19 +111,23 @@ class GraphData(Configurable, LightningDataModule, ABC):
             origin = self._origin(settings | {"class": self.class_path()}, columns)
         source = read_source(origin, lambda: self.read(columns), schema)
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0)) if seed is None else seed
-        return self._assemble(source, task or EmbeddingTask(), schema, seed).dataset
+        return self._assemble(source, task or EmbeddingTask(), schema, seed, all_columns).dataset
 
-    def loaded_for(self, task: Task, schema: Schema | None) -> Loaded:
+    def loaded_for(self, task: Task, schema: Schema | None, all_columns: bool = False) -> Loaded:
         """Return the graph as that task and schema need it. Work that was done for the same ones is not repeated."""
         if self._loaded is None or (self._loaded.schema != schema if schema else self._loaded.dataset.is_new):
-            self.load(task, schema)
+            self.load(task, schema, all_columns=all_columns)
         assert self._loaded is not None
-        if self._loaded.task.name != task.name:
-            self._assemble(self._loaded.source.afresh(), task, schema, self._loaded.dataset.seed)
+        if self._loaded.task.name != task.name or (
+            not schema and all_columns != ("others" in self._loaded.schema.encoding)
+        ):
+            self._assemble(self._loaded.source.afresh(), task, schema, self._loaded.dataset.seed, all_columns)
         return self._loaded
 
-    def _assemble(self, source: Source, task: Task, schema: Schema | None, seed: int) -> Loaded:
-        self._loaded = assemble_from(source, task, {name: getattr(self, name) for name in SELECTION}, seed, schema)
+    def _assemble(self, source: Source, task: Task, schema: Schema | None, seed: int, all_columns: bool) -> Loaded:
+        self._loaded = assemble_from(
+            source, task, {name: getattr(self, name) for name in SELECTION}, seed, schema, all_columns
+        )
         return self._loaded
 
     def to_pyg(self) -> Any:

@@ -101,7 +101,7 @@ class HeteroFiles(TableOptions, GraphData):
             source = rows.require(0, nodes[start].ids, tables[start].name)
             target = rows.require(1, nodes[end].ids, tables[end].name)
             relations[start, name, end] = relation(
-                reader, source, target, rows.weight, (len(nodes[start].ids), len(nodes[end].ids))
+                reader, source, target, rows.weight, (len(nodes[start].ids), len(nodes[end].ids)), columns=rows.columns
             )
         graph = typed_tables(folder.name, nodes, relations, self.target, self.metapaths, reader.notes)
         if "splits" in files and graph.nodes.target is not None:

@@ -1,7 +1,7 @@
 """A large graph's way through the store: it is read once, encoded once, and split once for each task and seed."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 from nodelight.data.assembly import assemble, featurize
@@ -55,7 +55,8 @@ class Loaded(NamedTuple):
             if not (self.dataset.source.nodes.legacy or graph.metapaths):
                 graph = graph.in_median_units()
             if self.is_stored:  # What the view adds is mapped too, so that ranks share it.
-                added = {name: part for name, part in vars(graph).items() if part is not whole[name]}
+                parts = {each.name: getattr(graph, each.name) for each in fields(graph)}
+                added = {name: part for name, part in parts.items() if part is not whole[name]}
                 graph = replace(graph, **Entry("view", added).fetch(added.copy))
             self.views[validates] = graph
         return self.views[validates]
@@ -90,22 +91,28 @@ def read_source(origin: Origin | None, read: Callable[[], GraphTables], schema: 
     return Source(tables, entry) if _can_encode(tables, schema) else Source(read())
 
 
-def assemble_from(source: Source, task: Task, selection: dict[str, Any], seed: int, schema: Schema | None) -> Loaded:
+def assemble_from(
+    source: Source, task: Task, selection: dict[str, Any], seed: int, schema: Schema | None, all_columns: bool = False
+) -> Loaded:
     """Return what ``assemble`` gives, from the store if the source is there."""
     if source.entry is None:
-        return Loaded(task, *assemble(source.tables, task, selection, seed, schema), {}, source)
+        return Loaded(
+            task, *assemble(source.tables, task, selection, seed, schema, all_columns=all_columns), {}, source
+        )
     source_key = source.entry.key
 
     def stored_features(tables: GraphTables, encoding: Encoding | None) -> tuple[Encoded, str]:
         return Entry("features", source_key, encoding).fetch(lambda: featurize(tables, encoding))
 
     def build() -> tuple[Dataset, Schema]:
-        dataset, own = assemble(source.tables, task, selection, seed, schema, features=stored_features)
+        dataset, own = assemble(
+            source.tables, task, selection, seed, schema, features=stored_features, all_columns=all_columns
+        )
         _ = dataset.components
         del dataset.source  # It has an entry of its own.
         return dataset, own
 
-    entry = Entry("dataset", source_key, task.name, selection, seed, schema and schema.to_dict())
+    entry = Entry("dataset", source_key, task.name, selection, seed, schema and schema.to_dict(), all_columns)
     dataset, own = entry.fetch(build) if is_ours(type(task)) else build()
     dataset.source = source.tables
     return Loaded(task, dataset, schema or own, {}, source, entry.is_stored)

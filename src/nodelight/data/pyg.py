@@ -16,6 +16,7 @@ from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import PARTS, GraphTables, Matrix, Nodes, Typed
 from nodelight.io.inference.direction import settle_edges
 from nodelight.io.reader import Reader
+from nodelight.io.relations import RelationRows
 from nodelight.io.target import Target
 from nodelight.linalg.csr import Csr
 from nodelight.tasks.dataset import Dataset
@@ -31,13 +32,14 @@ def from_data(data: "Data", name: str, reader: Reader) -> GraphTables:
         raise InputError(f"{name} has no edge_index.")
     nodes = replace(_nodes(data), legacy=reader.legacy)
     source, target, weight = _edges(data, (data.num_nodes, data.num_nodes))
-    if data.edge_attr is not None:
-        reader.notes.append("edge_attr is not used; weights come from edge_weight.")
     rows = EdgeTable(data.num_nodes, source, target, weight)
     time = getattr(data, "edge_time", getattr(data, "time", None))
     if isinstance(time, Tensor) and time.shape == source.shape and not reader.legacy:
         rows.time = _array(time).astype(np.float64)
-    return GraphTables(name, nodes, settle_edges(reader, rows, nodes.ids, None), reader.notes, reader.columns)
+    listed = None
+    if (matrix := _edge_matrix(data)) is not None:
+        listed = RelationRows((data.num_nodes, data.num_nodes), source, target, weight, rows.time, matrix=matrix)
+    return GraphTables(name, nodes, settle_edges(reader, rows, nodes.ids, None), reader.notes, reader.columns, listed)
 
 
 def from_hetero_data(
@@ -48,7 +50,9 @@ def from_hetero_data(
     relations = {}
     for key in data.edge_types:
         shape = len(nodes[key[0]].ids), len(nodes[key[2]].ids)
-        relations[key] = relation(reader, *_edges(data[key], shape), shape)
+        relations[key] = relation(
+            reader, *_edges(data[key], shape), shape, time=_edge_time(data[key]), matrix=_edge_matrix(data[key])
+        )
     return typed_tables(name, nodes, relations, target, metapaths, reader.notes)
 
 
@@ -62,7 +66,7 @@ def to_pyg(dataset: Dataset) -> Any:
         own[f"{part}_mask"] = torch.zeros(graph.num_nodes, dtype=torch.bool, device="cpu").index_fill_(0, nodes, True)
     if not isinstance(edges, Typed):
         return Data(**own, **_edge_store(graph.adj if graph.out_adj is None else graph.out_adj))
-    data = HeteroData({key: _edge_store(as_csr(matrix)) for key, matrix in edges.relations.items()})
+    data = HeteroData({key: _edge_store(as_csr(rows.adjacency)) for key, rows in edges.relations.items()})
     for kind, members in edges.nodes.items():
         x = encode(members).x
         data[kind].update(
@@ -93,6 +97,19 @@ def _edges(store: Any, shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray, 
     if (bad := ~(np.isfinite(weight) & (weight >= 0))).any():
         raise InputError(f"edge_weight[{bad.argmax()}] is {weight[bad][0]}. Weights must be finite and not negative.")
     return source, target, weight
+
+
+def _edge_time(store: Any) -> np.ndarray | None:
+    time = getattr(store, "edge_time", getattr(store, "time", None))
+    return _array(time).astype(np.float64) if isinstance(time, Tensor) and time.shape == (store.num_edges,) else None
+
+
+def _edge_matrix(store: Any) -> np.ndarray | None:
+    if getattr(store, "edge_attr", None) is None or not store.edge_index.shape[1]:
+        return None
+    if len(store.edge_attr) != store.edge_index.shape[1]:
+        raise InputError(f"edge_attr has {len(store.edge_attr)} rows for {store.edge_index.shape[1]} edges.")
+    return _array(store.edge_attr.float()).reshape(len(store.edge_attr), -1)
 
 
 def _nodes(store: Any) -> Nodes:

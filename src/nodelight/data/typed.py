@@ -1,17 +1,20 @@
-"""Graphs with several node types: their meta-paths, and the one graph that those give the target type."""
+"""Graphs with several node types: their relations, and the meta-paths between the nodes of the target type."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import reduce
+from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
 
 from nodelight.errors import InputError, listing, unknown
-from nodelight.graph.metapaths import MetaPath
+from nodelight.graph import kinds
+from nodelight.graph.attributed import Graph
+from nodelight.graph.metapaths import MetaPath, union
 from nodelight.io.graph_tables import GraphTables, Nodes, Relation, Typed
 from nodelight.io.reader import Reader
+from nodelight.io.relations import RelationRows
 from nodelight.io.tables.weights import as_float32, in_float32_range
 from nodelight.linalg.csr import Csr
 from nodelight.tasks.holdout import HeldOut, hold_out
@@ -23,7 +26,7 @@ NEIGHBOURS_PER_PATH = 20
 def typed_tables(
     name: str,
     nodes: dict[str, Nodes],
-    relations: dict[Relation, csr_array],
+    relations: dict[Relation, RelationRows],
     target: str | None,
     metapaths: str | list[str] | None,
     notes: list[str],
@@ -38,20 +41,43 @@ def typed_tables(
         raise InputError(f'No relation touches the target type "{target}".')
     counts = ", ".join(f"{kind} {len(members.ids):,}" for kind, members in nodes.items())
     notes.append(f"Node types: {counts}. The target is {target}.")
-    notes += [f"Relation {' '.join(key)}: {edges.nnz:,} edges." for key, edges in relations.items()]
+    notes += [f"Relation {' '.join(key)}: {edges.adjacency.nnz:,} edges." for key, edges in relations.items()]
     notes.append(f"Meta-paths{'' if metapaths else ', from the schema'}: {', '.join(map('-'.join, paths))}.")
     return GraphTables(name, nodes[target], Typed(nodes, relations, target, paths), notes)
 
 
 def relation(
-    reader: Reader, source: np.ndarray, target: np.ndarray, weight: np.ndarray | None, shape: tuple[int, int]
-) -> csr_array:
-    """Return the edges from one type to another. Unweighted repeats count once, and weighted ones add up."""
+    reader: Reader,
+    source: np.ndarray,
+    target: np.ndarray,
+    weight: np.ndarray | None,
+    shape: tuple[int, int],
+    **more: Any,
+) -> RelationRows:
+    """Return the edges from one type to another, less those of weight 0. ``more`` are their times and features."""
     if weight is not None and not reader.legacy:
         weight = in_float32_range(weight, reader.notes)[0]
-    values = np.ones(len(source), np.float32) if weight is None else as_float32(weight)
-    row, col, kept = (torch.from_numpy(part[values > 0]) for part in (source, target, values))
-    return Csr.from_entries(row, col, kept, shape, "amax" if weight is None else "sum").to_scipy()
+    rows = RelationRows(shape, source, target, None if weight is None else as_float32(weight), **more)
+    return rows if rows.weight is None else rows.keep(rows.weight > 0)
+
+
+def as_relation(key: Relation, rows: RelationRows) -> kinds.Relation:
+    """Return the rows as tensors, with no features yet."""
+    parts = zip((rows.source, rows.target, rows.weight, rows.time), (np.int64, np.int64, np.float32, np.float64))
+    tensors = (None if part is None else torch.from_numpy(np.require(part, dtype, ["C", "W"])) for part, dtype in parts)
+    return kinds.Relation(key, rows.shape, *tensors)  # type: ignore[arg-type]
+
+
+def typed_graph(typed: Typed) -> Graph:
+    """Return every kind and relation, and the target type's neighbours along the meta-paths. It has no features yet."""
+    paths = follow_paths(typed)
+    return Graph(
+        union(paths, NEIGHBOURS_PER_PATH),
+        metapaths=paths,
+        kind=typed.target,
+        other_kinds={name: kinds.NodeKind(len(own.ids)) for name, own in typed.nodes.items() if name != typed.target},
+        named_relations=[as_relation(key, rows) for key, rows in typed.relations.items()],
+    )
 
 
 def derive_paths(relations: Iterable[Relation], target: str) -> list[list[str]]:
@@ -77,14 +103,21 @@ def hold_out_typed(typed: Typed, share: float, seed: int) -> tuple[Typed, HeldOu
     """Hide edges of the first meta-path's first step, in every relation and direction that holds them."""
     start, end = typed.paths[0][:2]
     kept, held_out = hold_out(_step(typed.relations, start, end), share, seed, symmetric=start == end)
-    relations = {key: edges for key, edges in typed.relations.items() if {key[0], key[2]} != {start, end}}
-    return replace(typed, relations=relations | {(start, "to", end): kept.to_scipy()}), held_out
+    relations, width = dict(typed.relations), kept.shape[1]
+    shown = (kept.row * width + kept.col).numpy()
+    for key, rows in typed.relations.items():
+        if {key[0], key[2]} == {start, end}:
+            first, second = (rows.source, rows.target) if key[0] == start else (rows.target, rows.source)
+            relations[key] = rows.keep(np.isin(first.astype(np.int64) * width + second, shown))
+    return replace(typed, relations=relations), held_out
 
 
-def _step(relations: dict[Relation, csr_array], start: str, end: str) -> Csr:
+def _step(relations: dict[Relation, RelationRows], start: str, end: str) -> Csr:
     """All edges between two types, whichever way they were listed. A pair listed twice counts once."""
-    parts = [as_csr(edges) for (first, _, last), edges in relations.items() if (first, last) == (start, end)]
-    parts += [as_csr(edges).T for (first, _, last), edges in relations.items() if (last, first) == (start, end)]
+    parts = [as_csr(edges.adjacency) for (first, _, last), edges in relations.items() if (first, last) == (start, end)]
+    parts += [
+        as_csr(edges.adjacency).T for (first, _, last), edges in relations.items() if (last, first) == (start, end)
+    ]
     step = reduce(lambda left, right: left.merged(right, "amax"), parts)
     return step.without_diagonal() if start == end else step
 
@@ -105,7 +138,7 @@ def _target(nodes: dict[str, Nodes], target: str | None) -> str:
 
 
 def _parse(
-    text: str, nodes: dict[str, Nodes], relations: dict[Relation, csr_array], target: str, derived: list[list[str]]
+    text: str, nodes: dict[str, Nodes], relations: dict[Relation, RelationRows], target: str, derived: list[list[str]]
 ) -> list[str]:
     path = text.split("-")
     valid = f"Valid paths include: {listing(map('-'.join, derived))}."

@@ -153,8 +153,8 @@ class Run:
         method = self.method
         seed_everything(self.seed, verbose=False)
         if self.reload:
-            self.data.load(method.task, method.schema, self.seed)
-        dataset = self.data.loaded_for(method.task, method.schema).dataset
+            self.data.load(method.task, method.schema, self.seed, method.tags.uses_all_columns)
+        dataset = self.data.loaded_for(method.task, method.schema, method.tags.uses_all_columns).dataset
         self._summary = summarize(dataset, brief=True)
         say("\n".join(self._summary))
         method.notes = []

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from nodelight.graph.features import dense
+from nodelight.graph.kinds import FeatureColumn as FeatureColumn
+from nodelight.graph.kinds import NodeKind, Relation, moved
+from nodelight.graph.messages import MessageGraph
 from nodelight.graph.metapaths import MetaPath
 from nodelight.linalg.csr import Csr, Features
+
+PLAIN_RELATION = "node", "to", "node"
 
 
 class Events(NamedTuple):
@@ -22,23 +29,16 @@ class Events(NamedTuple):
 
     def to(self, device: torch.device | str) -> Events:
         """Return the rows on that device."""
-        return Events(*(part.to(device) for part in self))
-
-
-class FeatureColumn(NamedTuple):
-    """One of the user's columns, or their whole feature matrix, and the ``features`` of ``x`` that came from it.
-
-    ``kind`` is number, category, list, text, sentences or matrix.
-    """
-
-    name: str
-    kind: str
-    features: slice
+        there = Events(*(part.to(device) for part in self))
+        return self if there.source is self.source else there
 
 
 @dataclass(eq=False)
 class Graph:
-    """An attributed graph.
+    """An attributed graph: ``kinds`` of node, each with its features, and ``relations`` between them.
+
+    The nodes of one kind get the answers, and ``adj``, ``x`` and ``y`` describe those. A plain graph has no other kind,
+    and one relation. In a typed graph, ``adj`` joins the nodes that the ``metapaths`` lead between.
 
     Args:
         adj: Positive, symmetric weights with an empty diagonal, ``[N, N]``. They sum both directions.
@@ -54,6 +54,9 @@ class Graph:
         columns: Which features came from which of the user's columns.
         y_all: ``y`` with the test answers too, if nodelight made the split and some nodes have no answer. A method may
             use it only to answer for those nodes.
+        kind: The name of the kind that gets the answers.
+        other_kinds: The other kinds, by name. They have features if the method ``uses_all_columns``.
+        named_relations: The relations, if there is more to them than ``adj``, ``out_adj`` and ``events`` say.
 
     Example:
         >>> graph = nl.Graph(nl.undirected(torch.tensor([0, 1]), torch.tensor([1, 2]), None, num_nodes=3))
@@ -74,6 +77,70 @@ class Graph:
     node_type: Tensor | None = None
     columns: list[FeatureColumn] = field(default_factory=list)
     y_all: Tensor | None = None
+    kind: str = PLAIN_RELATION[0]
+    other_kinds: dict[str, NodeKind] = field(default_factory=dict)
+    named_relations: list[Relation] = field(default_factory=list)
+
+    @property
+    def kinds(self) -> dict[str, NodeKind]:
+        """Every kind of node by name, starting with the one that gets the answers."""
+        return {self.kind: NodeKind(self.num_nodes, self.x, self.columns)} | self.other_kinds
+
+    @property
+    def relations(self) -> list[Relation]:
+        """Every relation, with its direction, weights and times."""
+        if self.named_relations:
+            return self.named_relations
+        directed = self.out_adj is not None
+        if self.events is not None:
+            return [Relation(PLAIN_RELATION, self.adj.shape, *self.events, directed=directed)]
+        adj = self.adj.where(self.adj.row < self.adj.col) if self.out_adj is None else self.out_adj
+        return [Relation(PLAIN_RELATION, adj.shape, adj.row, adj.col, adj.values, directed=directed)]
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether it has several kinds of node, or relations with names of their own."""
+        return any(relation.key != PLAIN_RELATION for relation in self.named_relations)
+
+    @cached_property
+    def messages(self) -> MessageGraph:
+        """The graph as PyG's networks read it. The repeats of a plain graph add up, unless they have features."""
+        adj = self.adj if self.out_adj is None else self.out_adj
+        relations = self.named_relations or [Relation(PLAIN_RELATION, adj.shape, adj.row, adj.col, adj.values)]
+        return MessageGraph.of(self.kinds, relations, self.is_typed)
+
+    def to_pyg(self, nodes: Tensor | None = None, hops: int = 2, fanout: int | None = 10) -> Any:
+        """Return a PyG ``Data``, or a ``HeteroData`` if the graph is typed, with the answers that a method may see.
+
+        Features are dense. ``train_mask`` and ``val_mask`` mark the nodes whose ``y`` may be used. A typed graph gains
+        the reverse relations that it lacks, and a kind with no features gets the mean of its neighbours'.
+
+        Args:
+            nodes: Return only a sample of the graph around these. They come first in it, the masks mark no others, and
+                ``n_id`` has each node's number in the whole graph.
+            hops: How far the sample reaches.
+            fanout: The most neighbours that it draws for a node, in each relation. None takes all.
+        """
+        from torch_geometric.data import Data, HeteroData
+
+        part = self._dense_messages if nodes is None else self.messages.around({self.kind: nodes}, hops, fanout)
+        stores = {kind: {"x": dense(x), "n_id": part.nodes.get(kind)} for kind, x in part.x.items()}
+        members = part.nodes.get(self.kind, torch.arange(self.num_nodes, device=self.adj.device))
+        own = {"y": self.y, "node_type": self.node_type}
+        stores[self.kind] |= {name: values[members] for name, values in own.items() if values is not None}
+        for name, chosen in {"train_mask": self.train, "val_mask": self.val}.items():
+            if chosen is not None:
+                stores[self.kind][name] = torch.isin(
+                    members, chosen if nodes is None else nodes[torch.isin(nodes, chosen)]
+                )
+        edges = {
+            k: {"edge_index": e.index, "edge_weight": e.weight, "edge_attr": e.attr} for k, e in part.edges.items()
+        }
+        return HeteroData(stores | edges) if self.is_typed else Data(**stores[self.kind], **edges[PLAIN_RELATION])
+
+    @cached_property
+    def _dense_messages(self) -> MessageGraph:
+        return replace(self.messages, x={kind: dense(x) for kind, x in self.messages.x.items()})
 
     @property
     def num_nodes(self) -> int:
@@ -101,12 +168,12 @@ class Graph:
         adj = self.adj.with_values(self.adj.values / unit)
         out_adj = None if self.out_adj is None else self.out_adj.with_values(self.out_adj.values / unit)
         events = self.events and self.events._replace(weight=self.events.weight / unit)
-        return replace(self, adj=adj, out_adj=out_adj, events=events)
+        relations = [r if r.weight is None else replace(r, weight=r.weight / unit) for r in self.named_relations]
+        return replace(self, adj=adj, out_adj=out_adj, events=events, named_relations=relations)
 
     def to(self, device: torch.device | str, non_blocking: bool = False) -> Graph:
         """Return the graph on that device."""
-        moved = {name: value.to(device) for name, value in vars(self).items() if hasattr(value, "to")}
-        return replace(self, **moved, metapaths=[path.to(device) for path in self.metapaths])
+        return moved(self, device)
 
 
 def undirected(source: Tensor, target: Tensor, weight: Tensor | None, num_nodes: int) -> Csr:

@@ -35,13 +35,14 @@ def receptive_field(
     return SampledBlocks(x[nodes] if isinstance(x, Csr) else x.index_select(0, nodes), layers)
 
 
-def sample_neighbours(graph: Csr, nodes: Tensor, fanout: int) -> Csr:
-    """Up to ``fanout`` entries of each row, evenly spaced from a random start, so all are equally likely."""
+def sample_neighbours(graph: Csr, nodes: Tensor, fanout: int, at_random: bool = True) -> Csr:
+    """Up to ``fanout`` entries of each row, evenly spaced from a random start, or from one that the row fixes."""
     start = graph.pattern.rowptr[nodes]
     lengths = graph.pattern.rowptr[nodes + 1] - start
     taken = lengths.clamp(max=fanout)
     owner, place = runs(taken)
-    shift = torch.randint(2**31, nodes.shape, device=nodes.device) % lengths.clamp(min=1)
+    shift = torch.randint(2**31, nodes.shape, device=nodes.device) if at_random else nodes * 2654435761
+    shift = shift % lengths.clamp(min=1)
     entries = start[owner] + (place * lengths[owner] + shift[owner]) // taken[owner]
     return Csr(Pattern(offsets(taken), graph.col[entries], graph.shape[1]), graph.values[entries])
 

@@ -3,6 +3,9 @@
 from typing import NamedTuple
 
 from nodelight.graph.attributed import Graph
+from nodelight.graph.kinds import RelationKey
+from nodelight.graph.messages import feature_sources, with_reverses
+from nodelight.linalg.csr import Features
 
 
 class Sizes(NamedTuple):
@@ -17,6 +20,9 @@ class Sizes(NamedTuple):
         has_attributes: Whether the graph has features of its own.
         multilabel: Whether a node may have several labels.
         weighted: Whether the edges' weights differ.
+        kinds: For a typed graph, each kind of node and its own number of features. The first kind gets the answers.
+        relations: For a typed graph, the source kind, the name and the target kind of each relation.
+        num_edge_features: 0 unless the edges have features and the method ``uses_all_columns``.
 
     Example:
         >>> nl.fit(nl.WVRN(), nl.Planted(60, 3)).method.sizes.num_classes
@@ -31,6 +37,23 @@ class Sizes(NamedTuple):
     has_attributes: bool
     multilabel: bool
     weighted: bool
+    kinds: tuple[tuple[str, int], ...] = ()
+    relations: tuple[RelationKey, ...] = ()
+    num_edge_features: int = 0
+
+    @property
+    def metadata(self) -> tuple[list[str], list[RelationKey]]:
+        """The node types and edge types of ``Graph.to_pyg()`` on a typed graph, as PyG's layers take them."""
+        return [name for name, _ in self.kinds], with_reverses(self.relations)
+
+    @property
+    def widths(self) -> dict[str, int]:
+        """The number of features that each kind has in ``Graph.to_pyg()``, on a typed graph."""
+        own = dict(self.kinds) | {name: self.num_features for name, _ in self.kinds[:1]}
+        widths = {name: width for name, width in own.items() if width}
+        for name, key in feature_sources(widths, self.metadata[1]).items():
+            widths[name] = widths[key[0]]
+        return {name: widths.get(name, 1) for name in own}
 
     @classmethod
     def of(cls, graph: Graph, supervised: bool) -> "Sizes":
@@ -38,10 +61,17 @@ class Sizes(NamedTuple):
         return cls(
             num_nodes=graph.num_nodes,
             num_edges=graph.num_edges,
-            num_features=0 if graph.x is None else graph.x.shape[1],
+            num_features=_width(graph.x),
             num_classes=graph.num_classes if supervised else 0,
             num_metapaths=len(graph.metapaths),
             has_attributes=graph.x is not None,
             multilabel=supervised and graph.y is not None and graph.y.dim() == 2,
             weighted=bool((graph.adj.values != graph.adj.values[:1]).any()),
+            kinds=tuple((name, _width(kind.x)) for name, kind in graph.kinds.items() if graph.is_typed),
+            relations=tuple(relation.key for relation in graph.named_relations if graph.is_typed),
+            num_edge_features=max((_width(relation.x) for relation in graph.named_relations), default=0),
         )
+
+
+def _width(x: Features | None) -> int:
+    return 0 if x is None else x.shape[1]

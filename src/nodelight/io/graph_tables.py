@@ -1,6 +1,7 @@
 """What a reader hands over: the graph as it was found, before it is encoded and split."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
@@ -12,6 +13,7 @@ from scipy.sparse import csr_array
 from nodelight.errors import InputError
 from nodelight.io.directory import NodeDirectory, hash_ids
 from nodelight.io.edge_table import EdgeTable, pair_keys
+from nodelight.io.relations import RelationRows
 from nodelight.io.rules import CURRENT_RULES, Rules
 from nodelight.io.tables.cells import as_arrow, joined_bytes
 from nodelight.io.tables.numbers import Decimal
@@ -86,13 +88,27 @@ class Nodes:
         """``hash_ids`` of the ids, with their types on two kinds of node."""
         return hash_ids(self.directory.keys)
 
+    def fingerprint(self, columns: list[str], graphs: Sequence[Matrix] = ()) -> str:
+        """Return a digest of the ids, these attribute columns, these matrices of edges, and the feature matrix."""
+        digest = hashlib.sha256()
+        digest.update(joined_bytes(as_arrow(self.directory.keys), "\0"))
+        if self.attributes is not None:
+            table = self.attributes.table
+            for column in columns:
+                digest.update(joined_bytes(as_arrow(table.text(table.require(column))), "\0"))
+        for matrix in [*graphs, self.matrix]:
+            for array in _arrays(matrix):
+                for start in range(0, len(array), 2**16):
+                    digest.update(array[start : start + 2**16].ravel().view(np.uint8).data)
+        return digest.hexdigest()
+
 
 @dataclass
 class Typed:
     """A graph with several node types, and the meta-paths to follow from its target type."""
 
     nodes: dict[str, Nodes]
-    relations: dict[Relation, csr_array]
+    relations: dict[Relation, RelationRows]
     target: str
     paths: list[list[str]]
 
@@ -107,6 +123,7 @@ class GraphTables:
         edges: Its edges.
         notes: What the reader decided or skipped, in sentences for the user.
         columns: Which column played which role, and which rules applied, so that a later table is read alike.
+        listed: The rows of a plain graph as its source listed them, if they came with a matrix of features.
 
     Example:
         >>> tables = nl.Files(pd.DataFrame({"user": [1, 2], "item": [1, 1]})).read({})
@@ -119,6 +136,7 @@ class GraphTables:
     edges: EdgeTable | Typed
     notes: list[str] = field(default_factory=list)
     columns: dict[str, str] = field(default_factory=dict)
+    listed: RelationRows | None = None
 
     def __post_init__(self) -> None:
         if len(self.nodes.ids) < 2:
@@ -132,25 +150,15 @@ class GraphTables:
 
     def fingerprint(self, columns: list[str]) -> str:
         """Return a digest of the ids, the edges, the matrix and these attribute columns. Labels are no part of it."""
-        digest = hashlib.sha256()
-        digest.update(joined_bytes(as_arrow(self.nodes.directory.keys), "\0"))
-        if self.nodes.attributes is not None:
-            table = self.nodes.attributes.table
-            for column in columns:
-                digest.update(joined_bytes(as_arrow(table.text(table.require(column))), "\0"))
         if isinstance(edges := self.edges, Typed):
-            graphs = list(edges.relations.values())
+            graphs = [rows.adjacency for rows in edges.relations.values()]
         else:
             graphs = [edges.out_adjacency if edges.directed else edges.adjacency]
             for values in (edges.time, edges.relation):
                 if values is not None:  # Sorted, the rows may come in any order.
                     pairs = pd.util.hash_array(pair_keys(edges.source, edges.target), categorize=False)
                     graphs.append(np.sort(pairs + values.astype(np.float64, copy=False).view(np.uint64)))
-        for matrix in [*graphs, self.nodes.matrix]:
-            for array in _arrays(matrix):
-                for start in range(0, len(array), 2**16):
-                    digest.update(array[start : start + 2**16].ravel().view(np.uint8).data)
-        return digest.hexdigest()
+        return self.nodes.fingerprint(columns, graphs)
 
 
 def _arrays(matrix: Matrix | None) -> list[np.ndarray]:

@@ -259,7 +259,7 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
     def attach(self, data: GraphData, training: bool) -> None:
         """Check the datamodule's graph against this method, and build the network if it is the first."""
         tags, name = self.tags, type(self).__name__
-        loaded = data.loaded_for(self.task, self.schema)
+        loaded = data.loaded_for(self.task, self.schema, tags.uses_all_columns)
         dataset, graph = loaded.dataset, loaded.visible(tags.validates)
         check_same_graph(name, tags, loaded.schema.sizes, dataset, training, self.task.supervised)
         if training:

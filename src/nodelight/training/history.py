@@ -36,7 +36,6 @@ class History(Callback):
 
     def on_validation_batch_start(self, trainer: Trainer, method: Trainable, *_: Any) -> None:
         if trainer.state.fn == "fit":
-            method.prepare_inputs()
             with method.sharing():
                 scores = {f"val/{name}": float(score) for name, score in method.validation_scores().items()}
             if not trainer.sanity_checking:
