@@ -52,7 +52,7 @@ class Loaded(NamedTuple):
         """Return what a method may see. It is the same object each time, so the method need not prepare it again."""
         if validates not in self.views:
             graph, whole = self.task.visible(self.dataset, validates), vars(self.dataset.graph)
-            if not (self.dataset.source.nodes.legacy or graph.metapaths):
+            if self.dataset.source.nodes.rules.scales_weights and not graph.metapaths:
                 graph = graph.in_median_units()
             if self.is_stored:  # What the view adds is mapped too, so that ranks share it.
                 parts = {each.name: getattr(graph, each.name) for each in fields(graph)}

@@ -30,11 +30,11 @@ def from_data(data: "Data", name: str, reader: Reader) -> GraphTables:
     """Read a ``Data``, on whichever device it is."""
     if data.edge_index is None:
         raise InputError(f"{name} has no edge_index.")
-    nodes = replace(_nodes(data), legacy=reader.legacy)
+    nodes = replace(_nodes(data), rules=reader.rules)
     source, target, weight = _edges(data, (data.num_nodes, data.num_nodes))
     rows = EdgeTable(data.num_nodes, source, target, weight)
     time = getattr(data, "edge_time", getattr(data, "time", None))
-    if isinstance(time, Tensor) and time.shape == source.shape and not reader.legacy:
+    if isinstance(time, Tensor) and time.shape == source.shape and not reader.is_off("time"):
         rows.time = _array(time).astype(np.float64)
     listed = None
     if (matrix := _edge_matrix(data)) is not None:
@@ -46,7 +46,7 @@ def from_hetero_data(
     data: "HeteroData", name: str, reader: Reader, target: str | None, metapaths: str | list[str] | None
 ) -> GraphTables:
     """Read a ``HeteroData``, on whichever device it is."""
-    nodes = {kind: replace(_nodes(data[kind]), legacy=reader.legacy) for kind in data.node_types}
+    nodes = {kind: replace(_nodes(data[kind]), rules=reader.rules) for kind in data.node_types}
     relations = {}
     for key in data.edge_types:
         shape = len(nodes[key[0]].ids), len(nodes[key[2]].ids)

@@ -15,7 +15,7 @@ from nodelight.graph.metapaths import MetaPath, union
 from nodelight.io.graph_tables import GraphTables, Nodes, Relation, Typed
 from nodelight.io.reader import Reader
 from nodelight.io.relations import RelationRows
-from nodelight.io.tables.weights import as_float32, in_float32_range
+from nodelight.io.tables.weights import scaled_weights
 from nodelight.linalg.csr import Csr
 from nodelight.tasks.holdout import HeldOut, hold_out
 from nodelight.tasks.tensors import as_csr
@@ -55,9 +55,8 @@ def relation(
     **more: Any,
 ) -> RelationRows:
     """Return the edges from one type to another, less those of weight 0. ``more`` are their times and features."""
-    if weight is not None and not reader.legacy:
-        weight = in_float32_range(weight, reader.notes)[0]
-    rows = RelationRows(shape, source, target, None if weight is None else as_float32(weight), **more)
+    weight = None if weight is None else scaled_weights(reader, weight)[0].astype(np.float32)
+    rows = RelationRows(shape, source, target, weight, **more)
     return rows if rows.weight is None else rows.keep(rows.weight > 0)
 
 
