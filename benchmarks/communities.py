@@ -26,6 +26,8 @@ import nodelight as nl
 from benchmarks import planted
 from benchmarks.common import ROOT, publish, recall, remember, table
 from nodelight.data.memory import as_datamodule
+from nodelight.estimators.base import Context
+from nodelight.estimators.communities.estimator import CommunityEstimator
 from nodelight.graph.features import row_norms
 from nodelight.tasks.agreement import adjusted_mutual_information
 
@@ -87,11 +89,9 @@ SET_ASIDE = {
 
 
 def autocluster(data, seed, count=None):
-    method = nl.AutoCluster(count)
-    data.load(method.task, None, seed)
-    began = time.process_time()
-    method.attach(data, training=True)
-    return method.predict_graph().clusters.numpy(), time.process_time() - began
+    graph, began = nl.AutoCluster.task.visible(data.dataset, False), time.process_time()
+    fitted = CommunityEstimator(count).fit(graph, Context(seed))
+    return fitted.predict(graph).clusters.numpy(), time.process_time() - began
 
 
 def timed(find):

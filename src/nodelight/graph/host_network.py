@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from types import ModuleType
 
 import numpy as np
 import scipy.sparse
+import torch
 from scipy.sparse.csgraph import connected_components
+
+from nodelight.linalg.threads import map_in_threads
 
 Array = np.ndarray
 Room = tuple[Array, Array]
+MIN_ENTRIES_PER_THREAD = 250_000
 MIN_NODES_TO_NARROW = 500_000
 """Each type of number needs its own compiled loops, which pay only on a graph with that many nodes."""
 
@@ -46,14 +52,22 @@ class Network:
     def arrays(self) -> tuple[Array, Array, Array]:
         return self.rowptr, self.col, self.weight
 
+    def in_threads(self, work: Callable[[int, int], None], size: int) -> None:
+        """Call ``work(start, stop)`` for runs of the numbers below ``size``, side by side if the graph is large."""
+        count = min(torch.get_num_threads(), 1 + len(self.col) // MIN_ENTRIES_PER_THREAD)
+        runs = list(pairwise(size * index // count for index in range(count + 1)))
+        list(map_in_threads(lambda run: work(*run), runs))
+
     @cached_property
     def degrees(self) -> Array:
         return self.weight_inside(np.zeros(len(self), np.int32))
 
     def weight_inside(self, clusters: Array) -> Array:
         """Each node's weight into its own cluster."""
-        totals = np.empty(len(self))
-        compiled().weigh_inside(*self.arrays, narrowed(clusters), totals)
+        totals, clusters = np.empty(len(self)), narrowed(clusters)
+        self.in_threads(
+            lambda start, stop: compiled().weigh_inside(*self.arrays, clusters, totals, start, stop), len(self)
+        )
         return totals
 
     def inside(self, clusters: Array) -> Network:

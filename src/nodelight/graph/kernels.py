@@ -1,6 +1,7 @@
 """The loops of community detection that cannot be vectorised, compiled by numba and cached on disk.
 
-They run on one CPU thread. Each takes a graph as CSR arrays, and leaves allocation to its caller, which keeps the
+They release the interpreter lock, so Python threads can run them side by side.
+Each takes a graph as CSR arrays, and leaves allocation to its caller, which keeps the
 first compilation short. A cluster is a number below the length of the per-cluster arrays.
 """
 
@@ -207,9 +208,11 @@ def keep_some(
 
 
 @compiled
-def weigh_inside(rowptr: Array, col: Array, weight: Array, clusters: Array, totals: Array) -> None:
-    """Add up each node's weight into its own cluster."""
-    for node in range(len(rowptr) - 1):
+def weigh_inside(
+    rowptr: Array, col: Array, weight: Array, clusters: Array, totals: Array, start: int, stop: int
+) -> None:
+    """Add up the weight into its own cluster of each node from ``start`` to ``stop``."""
+    for node in range(start, stop):
         total = 0.0
         for entry in range(Index(rowptr[node]), Index(rowptr[node + 1])):
             total += weight[entry] * (clusters[col[entry]] == clusters[node])

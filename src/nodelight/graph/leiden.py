@@ -59,8 +59,13 @@ def _move_nodes(network: Network, mass: Array, clusters: Array, order: Array) ->
 
 
 def _gather_parts(network: Network, mass: Array, clusters: Array, order: Array) -> Array:
-    size = len(network)
-    parts = np.arange(size, dtype=np.int32)
-    workspace = np.zeros(size, np.float32), np.empty(size + 1, np.int32), np.ones(size, bool)
-    compiled().gather_parts(*network.arrays, mass, narrowed(clusters), order, parts, mass.copy(), *workspace)
+    """No part crosses a cluster, so each thread takes whole clusters."""
+    size, narrow = len(network), narrowed(clusters)
+    parts, totals, scratch = np.arange(size, dtype=np.int32), mass.copy(), np.zeros(size, np.float32)
+
+    def gather(start: int, stop: int) -> None:
+        workspace = scratch, np.empty(size + 1, np.int32), (clusters >= start) & (clusters < stop)
+        compiled().gather_parts(*network.arrays, mass, narrow, order, parts, totals, *workspace)
+
+    network.in_threads(gather, int(clusters.max()) + 1)
     return compact(parts)

@@ -101,3 +101,7 @@ def test_the_same_ids_on_another_graph_are_not_taken_for_the_same_nodes():
     assert (other.predictions["cluster"][order] == block).all()
     with pytest.raises(nl.InputError, match="knows none of the nodes"):
         fit(nl.AutoCluster(), tables(edges)).predict(tables(order[edges]))
+
+
+def test_previous_is_saved_as_an_absolute_path(tmp_path):
+    assert nl.AutoCluster(previous="monday").spec()["init_args"]["previous"] == str(tmp_path / "monday")

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from nodelight.errors import listing
+from nodelight.estimators.base import Context
 from nodelight.estimators.communities.attributes import prior_log_odds
-from nodelight.estimators.communities.backbone import damped
 from nodelight.estimators.communities.fitted import Answer, AttributeModel, AutoClusterState, edge_embedding, host
 from nodelight.estimators.communities.partitions import by_size, connect, count, nest, with_the_bulk
 from nodelight.estimators.communities.placing import place
-from nodelight.estimators.communities.planted import Profiles, Tally
-from nodelight.estimators.communities.previous import Previous, renumber_like
-from nodelight.estimators.communities.search import Found, Search
+from nodelight.estimators.communities.planted import ClusterStats, Profiles
+from nodelight.estimators.communities.previous import EarlierRun, Previous, renumber_like
+from nodelight.estimators.communities.search import Search, SearchResult
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import row_norms
 from nodelight.graph.host_network import Array
@@ -27,13 +27,15 @@ STALE = 0.8
 """Earlier clusters are given up once their modularity has fallen below this share of a fresh search's."""
 
 
-def fit(graph: Graph, wanted: int | None, resolution: float, folder: str | None, seed: int) -> AutoClusterState:
-    """Cluster a graph. The arguments are AutoCluster's settings."""
-    keys = graph.node_keys
+def fit_state(
+    graph: Graph, wanted: int | None, resolution: float, earlier: EarlierRun | None, context: Context
+) -> AutoClusterState:
+    """Cluster a graph whose weights are damped. The other arguments are AutoCluster's settings."""
+    keys, seed = graph.node_keys, context.seed
     assert keys is not None
-    previous = None if folder is None else Previous.read(folder, host(keys))
+    previous = None if earlier is None else Previous.aligned(earlier, host(keys))
     start = None if previous is None or previous.resolution != 1 else previous.clusters
-    search = Search(replace(graph, adj=damped(graph.adj)), wanted, resolution, seed, start)
+    search = Search(graph, wanted, resolution, context, start)
     has_evidence = graph.adj.counts > 0
     placed = host(has_evidence if graph.x is None else has_evidence | (row_norms(graph.x) > 0))
     graph = replace(graph, x=None)  # This frees the features, of which the caller keeps no copy.
@@ -43,6 +45,7 @@ def fit(graph: Graph, wanted: int | None, resolution: float, folder: str | None,
     else:
         carried = np.where(placed, _carry_over(previous, graph, search, found), -1)
         clusters = renumber_like(carried, previous.clusters, previous.first_unused)
+    context.stage("levels")
     confidence, stability = _confidence(found, clusters)
     levels = _levels(search, found, clusters)
     details = _details(search, found, clusters, levels, stability)
@@ -64,7 +67,7 @@ def fit(graph: Graph, wanted: int | None, resolution: float, folder: str | None,
         details["explanation"].append(
             f"{stayed:.1%} of the nodes of the previous run keep their cluster. See changes.csv."
         )
-    state = AutoClusterState(modularity=_modularity(search, clusters))
+    state = AutoClusterState(modularity=_modularity(search, clusters), uses_attributes=found.uses_attributes)
     if search.columns is not None and search.profile_axes is not None and placed.any():
         profiles = Profiles.fit(search.profile_points, np.where(placed, clusters, -1), count(clusters))
         means = None
@@ -83,7 +86,8 @@ def fit(graph: Graph, wanted: int | None, resolution: float, folder: str | None,
         )
     embedding = found.embedding
     if embedding is None:
-        adj, points = search.graph.adj, None if found.chosen == "edges alone" else search.profile_points
+        context.stage("embedding")
+        adj, points = search.graph.adj, search.profile_points if found.uses_attributes else None
         del search  # The embedding is the peak of a large fit, so the columns and the search's graphs go first.
         embedding = edge_embedding(
             adj, keys, tensor(clusters), None if points is None else tensor(points, torch.float32), seed
@@ -101,7 +105,7 @@ def fit(graph: Graph, wanted: int | None, resolution: float, folder: str | None,
     return state
 
 
-def _carry_over(previous: Previous, graph: Graph, search: Search, found: Found) -> Array:
+def _carry_over(previous: Previous, graph: Graph, search: Search, found: SearchResult) -> Array:
     """The earlier clusters, amended where the graph has changed; or the fresh ones, if those will no longer do."""
     kept = previous.kept(graph.adj.to_scipy(), compact(found.clusters))
     clusters = place(search.network, kept, search.profile_points, None, search.random)[0]
@@ -115,10 +119,10 @@ def _carry_over(previous: Previous, graph: Graph, search: Search, found: Found) 
 
 
 def _modularity(search: Search, clusters: Array) -> float:
-    return Tally.of(search.network, (clusters + 1).astype(np.int32)).modularity
+    return ClusterStats.of(search.network, (clusters + 1).astype(np.int32)).modularity
 
 
-def _confidence(found: Found, clusters: Array) -> tuple[Array, Array]:
+def _confidence(found: SearchResult, clusters: Array) -> tuple[Array, Array]:
     """A node's confidence is its posterior, but never much more than the share of reruns that bear it out."""
     placed, confidence, stability = clusters >= 0, np.zeros(len(clusters)), np.zeros(len(clusters))
     own = clusters[placed]
@@ -134,7 +138,7 @@ def _confidence(found: Found, clusters: Array) -> tuple[Array, Array]:
     return confidence, stability
 
 
-def _levels(search: Search, found: Found, clusters: Array) -> list[Array]:
+def _levels(search: Search, found: SearchResult, clusters: Array) -> list[Array]:
     """The hierarchy around these clusters. Where they must be connected, so must every level's."""
     levels: list[Array] = []
     placed, is_finer = clusters >= 0, False
@@ -142,7 +146,7 @@ def _levels(search: Search, found: Found, clusters: Array) -> list[Array]:
     for part in nest([level[placed] for level in found.levels], own):
         level = np.full(len(clusters), -1, np.int32)
         level[placed] = part
-        if part is not own and found.chosen == "edges alone" and search.wanted is None:
+        if part is not own and not found.uses_attributes and search.wanted is None:
             network = search.network.inside(levels[-1] if is_finer else level)
             level = np.where(placed, connect(network, compact(level + 1)), -1)
         is_finer |= part is own
@@ -151,7 +155,9 @@ def _levels(search: Search, found: Found, clusters: Array) -> list[Array]:
     return list(({len(np.unique(level)): level for level in levels} | {len(np.unique(clusters)): clusters}).values())
 
 
-def _details(search: Search, found: Found, clusters: Array, levels: list[Array], stability: Array) -> dict[str, Any]:
+def _details(
+    search: Search, found: SearchResult, clusters: Array, levels: list[Array], stability: Array
+) -> dict[str, Any]:
     counts = [len(np.unique(level[level >= 0])) for level in levels]
     level = next(depth for depth, each in enumerate(levels, 1) if (each == clusters).all())
     mean_stability = float(stability.sum() / max(1, (clusters >= 0).sum()))

@@ -20,7 +20,7 @@ from nodelight.messages import progress
 WIDTH = 32
 PRIOR_LOG_ODDS, SWEEPS = 5.0, 30
 RERUNS, SAMPLE_SIZE = 5, 20_000
-MOST_MEMBERSHIPS = 2**25
+MAX_MEMBERSHIPS = 2**25
 """The block model holds a number for each node and cluster. Past this many, k-means has the last word."""
 GAP, FLAT = 1.2, 1.35
 
@@ -45,7 +45,7 @@ class Embedding(NamedTuple):
 
     z: Tensor
     smoothing: Smoothing
-    loudness: float
+    first_axis_ratio: float
     most_clusters: int
 
 
@@ -87,16 +87,18 @@ class AttributeSearch:
         spread = _narrowed(x[sample_rows(len(x), SAMPLE_SIZE, self.seed, x.device)], smoothing).std(0, correction=0)
         most = _most_clusters(spread, self.columns.width) or len(x)
         # One loud direction, such as a flag that the edges follow, would leave room for only a few clusters.
-        loudness = max(1.0, float(spread[0] / spread[1].clamp(min=1e-6))) if most > 2 and not self.wanted else 1.0
-        axes[:, 0] /= loudness
-        return Embedding(_narrowed(x, smoothing), smoothing, loudness, most)
+        first_axis_ratio = (
+            max(1.0, float(spread[0] / spread[1].clamp(min=1e-6))) if most > 2 and not self.wanted else 1.0
+        )
+        axes[:, 0] /= first_axis_ratio
+        return Embedding(_narrowed(x, smoothing), smoothing, first_axis_ratio, most)
 
     def count(self, embedding: Embedding, most: int, allowed: int) -> int:
         """Return the user's count, or one up to ``most`` that suits the embedding. No gap rules out ``allowed``."""
         adj, most = self.adj if self.columns.follow_edges else None, min(most, max(allowed, embedding.most_clusters))
         if self.wanted is None and adj is None and embedding.smoothing["mean_direction"] is None:
             return count_clumps(embedding.z, self.seed)
-        return self.wanted or choose_count(embedding.z, adj, embedding.loudness, most, self.seed)
+        return self.wanted or choose_count(embedding.z, adj, embedding.first_axis_ratio, most, self.seed)
 
     def cluster(self, z: Tensor, count: int, thoroughly: bool = True) -> Candidate:
         """Run k-means, and refine the result."""
@@ -105,7 +107,7 @@ class AttributeSearch:
     def refine(self, first: Tensor, sweeps: int = SWEEPS) -> Candidate:
         """Let the block model move nodes out of their ``first`` clusters."""
         first = renumber(first)
-        if len(first) * (int(first.max()) + 1) > MOST_MEMBERSHIPS:
+        if len(first) * (int(first.max()) + 1) > MAX_MEMBERSHIPS:
             return Candidate(first, first, torch.ones(len(first), device=first.device), (0.0, 0.0))
         shares = self.model.refine(first, prior_log_odds(self.adj, first), sweeps)
         clusters = shares.argmax(1)

@@ -11,7 +11,7 @@ from nodelight.linalg.tensors import sum_by
 
 TEMPER = 0.3
 """Words and edges are not independent, as the model has it, so each counts for less than a whole observation."""
-SETTLED, LEAST_SPREAD = 0.005, 0.1
+SETTLED, MIN_SPREAD = 0.005, 0.1
 
 
 class BlockModel(NamedTuple):
@@ -40,7 +40,7 @@ class BlockModel(NamedTuple):
             sums = self.numbers.T @ shares
             means = sums / (filled @ shares + 1)
             # The tighter the clusters are along an axis, the more it says.
-            pulls = means / (1 - (sums * means).sum(1) / energy).clamp(min=LEAST_SPREAD)[:, None]
+            pulls = means / (1 - (sums * means).sum(1) / energy).clamp(min=MIN_SPREAD)[:, None]
             affinity = self._affinity(shares.T @ linked)
             scores = linked @ affinity
             if self.two_kinds:  # Each edge that chance would give a node to a cluster counts against that cluster.

@@ -20,7 +20,7 @@ NARROW = 8
 """Points with no more axes than this cannot say by themselves how many clusters there are."""
 WIDE = 32
 """More features than this, mostly zero and never negative, are taken as words."""
-SIGNIFICANT = 4.0
+MIN_STANDARD_ERRORS = 4.0
 """How many standard errors from chance an agreement must be to count."""
 SAMPLED_NODES = 100_000
 
@@ -243,8 +243,8 @@ def _edge_agreement(links: Csr, roots: Tensor, two_kinds: bool, block: Block) ->
     # What is too weak to show in any column may show in their main directions, which the edges did not choose.
     energy, axes = (part.flip(-1) for part in torch.linalg.eigh(spread.double()))
     leading = (axes * (shared.double() @ axes)).sum(0).cumsum(0) * inverse(energy.square().cumsum(0).sqrt())
-    together = bool(leading.max() > SIGNIFICANT * error) and bool(total.max() > 1e-3)
-    alone = raw > SIGNIFICANT * error
+    together = bool(leading.max() > MIN_STANDARD_ERRORS * error) and bool(total.max() > 1e-3)
+    alone = raw > MIN_STANDARD_ERRORS * error
     floor = ((raw * ~alone).sum() / (~alone).sum().clamp(min=1)).clamp(min=1e-4) * (together and not alone.any())
     return raw, torch.where(alone, raw, floor)
 
@@ -261,5 +261,5 @@ def _mutual_agreement(blocks: list[Block], seed: int) -> list[Tensor]:
     chance = torch.outer(variance, variance) * other / len(points)
     shared = ((points.T @ points / len(points)).square() * other - chance).sum(1) @ member
     error = (2 * chance.square().sum(1) @ member).sqrt()
-    weights = (shared - 2 * SIGNIFICANT * error).clamp(min=0) * inverse(variance @ member)
+    weights = (shared - 2 * MIN_STANDARD_ERRORS * error).clamp(min=0) * inverse(variance @ member)
     return list(weights.split(sizes))

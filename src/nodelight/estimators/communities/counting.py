@@ -14,20 +14,20 @@ COUNTS = (*range(2, 9), 10, 12, 14, 17, 20, 24, 29, 35, 42, 52, 64)
 SAMPLE_SIZE = 5_000
 PRICE = 0.75
 """While real clusters are still merged, one more raises the score about in proportion; after that, hardly at all."""
-REBATE, MOST_LOUDNESS = 0.3, 2.5
+REBATE, MAX_FIRST_AXIS_RATIO = 0.3, 2.5
 """A loud direction, such as a flag, cuts across the other groups. The price falls by this times its log."""
 MODULARITY_FLOOR, SMALLEST_GAIN = 0.05, 0.15
 
 
-def choose_count(z: Tensor, adj: Csr | None, loudness: float, most: int, seed: int) -> int:
+def choose_count(z: Tensor, adj: Csr | None, first_axis_ratio: float, most: int, seed: int) -> int:
     """Return the count, up to ``most``, that maximises -log(share of variance left) x modularity / count^price.
 
     Args:
         adj: The edges, if the attributes follow them.
-        loudness: How many times the spread of the second direction the first one had.
+        first_axis_ratio: How many times the spread of the second direction the first one had.
     """
     sample = z[sample_rows(len(z), SAMPLE_SIZE, seed, z.device)]
-    price = PRICE - REBATE * math.log(min(loudness, MOST_LOUDNESS))
+    price = PRICE - REBATE * math.log(min(first_axis_ratio, MAX_FIRST_AXIS_RATIO))
 
     def score(count: int) -> float:
         centers, explained = _fit(sample, count, seed)

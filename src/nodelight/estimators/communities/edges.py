@@ -5,22 +5,22 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from nodelight.estimators.communities.partitions import count, heaviest, with_the_bulk
-from nodelight.estimators.communities.planted import Posterior, Tally
+from nodelight.estimators.communities.planted import ClusterStats, Posterior
 from nodelight.estimators.communities.spectrum import faint_communities
 from nodelight.graph.host_network import Array, Network, members_in_order
 from nodelight.graph.leiden import compact, leiden
 from nodelight.messages import progress
 
-MOST_ROUNDS, SMALLEST_GAIN = 8, 0.002
-SIGNIFICANT = 0.01
+MAX_ROUNDS, SMALLEST_GAIN = 8, 0.002
+MIN_SAVING = 0.01
 """The least saving, in nats an edge, that is more than a few stray triangles give."""
 CLEAR, EXACT = 0.95, 0.98
 """The share of nodes that reruns must keep in the very same cluster, for the edges to settle the answer alone."""
 FAINT = 0.5
 """Where clusters save less than this share of their own cost, Leiden often misses them, and the spectrum is tried."""
-DROPPED, LEAST_MODULARITY, NEARLY = 0.1, 0.1, 0.9
-MOST_MORE_CUT, LEAST_KEPT = 1.5, 0.85
-HUGE, MOST_SAMPLED_SWEEPS = 10_000, 48
+DROPPED, MIN_MODULARITY, NEARLY = 0.1, 0.1, 0.9
+MAX_MORE_CUT, MIN_KEPT = 1.5, 0.85
+HUGE, MAX_SAMPLED_SWEEPS = 10_000, 48
 EFFORT = 4_000_000
 """About how many edge ends the reruns may visit in all. Small graphs get many reruns, and large ones few."""
 
@@ -83,22 +83,22 @@ class EdgeSearch:
     def _from_rough(self, rough: Array, usual: Array) -> EdgeCommunities:
         coarse = self.polish(self.merge(rough))
         fine = self.refine(coarse)
-        coarse_tally, fine_tally = Tally.of(self.network, coarse), Tally.of(self.network, fine)
-        if fine_tally.saving <= SIGNIFICANT * fine_tally.total:
+        coarse_stats, fine_stats = ClusterStats.of(self.network, coarse), ClusterStats.of(self.network, fine)
+        if fine_stats.saving <= MIN_SAVING * fine_stats.total:
             return self._from_spectrum(usual)
-        if fine_tally.saving < FAINT * fine_tally.cost.sum():
+        if fine_stats.saving < FAINT * fine_stats.cost.sum():
             faint = self._from_spectrum(usual)
-            if faint.is_faint and self._saving(self.polish(faint.clusters)) > NEARLY * fine_tally.saving:
+            if faint.is_faint and self._saving(self.polish(faint.clusters)) > NEARLY * fine_stats.saving:
                 return faint
         reruns = self.reruns(fine)
         reproduced = float(np.mean([with_the_bulk(fine, run) & with_the_bulk(run, fine) for run in reruns]))
-        if reproduced >= EXACT or count(fine) <= count(coarse) or _is_worth_it(fine_tally, coarse_tally, reproduced):
+        if reproduced >= EXACT or count(fine) <= count(coarse) or _is_worth_it(fine_stats, coarse_stats, reproduced):
             return EdgeCommunities(fine, self.coarser(fine), reruns, True, reproduced, reproduced >= CLEAR)
         levels = [*self.coarser(coarse), fine]
         return EdgeCommunities(coarse, levels, self.reruns(coarse, self.usual_mass), True, reproduced)
 
     def _saving(self, clusters: Array) -> float:
-        return Tally.of(self.network, clusters).saving
+        return ClusterStats.of(self.network, clusters).saving
 
     def _sampled_until_significant(self, clusters: Array) -> Array:
         """Among millions of nodes, Leiden merges blindly for so long that its clusters hold only a trace of huge ones.
@@ -106,17 +106,17 @@ class EdgeSearch:
         Greedy moves are stuck there, but each Gibbs sweep makes the trace about half as strong again.
         """
         sampled = clusters
-        for _ in progress(range(MOST_SAMPLED_SWEEPS // 2), "communities"):
-            tally = Tally.of(self.network, sampled)
-            if tally.saving > SIGNIFICANT * tally.total:
+        for _ in progress(range(MAX_SAMPLED_SWEEPS // 2), "communities"):
+            stats = ClusterStats.of(self.network, sampled)
+            if stats.saving > MIN_SAVING * stats.total:
                 return sampled
-            sampled = Posterior(self.network, sampled).wandered(2, self.random)
+            sampled = Posterior(self.network, sampled).gibbs_steps(2, self.random)
         return clusters
 
     def refine(self, clusters: Array) -> Array:
         """Split every cluster and merge back what does not pay, until the description gets no shorter."""
         saving = self._saving(clusters)
-        for attempt in progress(range(MOST_ROUNDS), "communities"):
+        for attempt in progress(range(MAX_ROUNDS), "communities"):
             parts = self.split(clusters)
             if attempt and self.is_large and not self._any_split_pays(clusters, parts):
                 break
@@ -128,8 +128,8 @@ class EdgeSearch:
         return clusters
 
     def _any_split_pays(self, clusters: Array, parts: Array) -> bool:
-        whole, apart = Tally.of(self.network, clusters), Tally.of(self.network, parts)
-        before, after = (tally.evidence(whole.background) - tally.cost for tally in (whole, apart))
+        whole, apart = ClusterStats.of(self.network, clusters), ClusterStats.of(self.network, parts)
+        before, after = (stats.evidence(whole.background) - stats.cost for stats in (whole, apart))
         gains = np.bincount(heaviest(parts, clusters, count(parts)), after) - before
         return bool(gains.clip(0).sum() > SMALLEST_GAIN * abs(whole.saving))
 
@@ -141,19 +141,19 @@ class EdgeSearch:
 
     def merge(self, clusters: Array) -> Array:
         """Merge clusters into a tree, by Leiden at ever lower resolutions, and cut it where it describes best."""
-        tallies, parents = [Tally.of(self.network, clusters)], []
+        tree, parents = [ClusterStats.of(self.network, clusters)], []
         between = first = self.network.contracted(clusters)
-        resolution = tallies[0].resolution.max()
+        resolution = tree[0].resolution.max()
         while len(between.col):
-            mass = tallies[-1].volume * np.sqrt(resolution / (2 * tallies[0].total))
+            mass = tree[-1].volume * np.sqrt(resolution / (2 * tree[0].total))
             groups, resolution = leiden(between, mass, self.random, iterations=1), resolution / 2
             if count(groups) < len(between):
-                tallies.append(tallies[-1].merged(groups, between))
+                tree.append(tree[-1].merged(groups, between))
                 parents.append(groups)
                 between = between.contracted(groups)
-        cuts = [_best_cut(tallies, parents, tally.background) for tally in tallies[:-1] or tallies]
-        cut = max(cuts, key=lambda cut: tallies[0].merged(cut, first).saving)
-        return _absorb_crumbs(tallies[0].merged(cut, first), first.contracted(cut))[cut][clusters]
+        cuts = [_best_cut(tree, parents, stats.background) for stats in tree[:-1] or tree]
+        cut = max(cuts, key=lambda cut: tree[0].merged(cut, first).saving)
+        return _merge_tiny_clusters(tree[0].merged(cut, first), first.contracted(cut))[cut][clusters]
 
     def polish(self, clusters: Array, roughly: bool = False) -> Array:
         """Move single nodes to their likeliest clusters."""
@@ -165,19 +165,19 @@ class EdgeSearch:
         if not len(between.col):
             return []
         groups = leiden(between, between.degrees / np.sqrt(between.degrees.sum()), self.random)
-        tally = Tally.of(between, groups)
-        if not 1 < count(groups) < len(between) or tally.modularity < LEAST_MODULARITY:
+        stats = ClusterStats.of(between, groups)
+        if not 1 < count(groups) < len(between) or stats.modularity < MIN_MODULARITY:
             return []
         # A weight between clusters counts many edges, so the pairs of clusters are no limit to it.
-        explained = tally.explained_by_weight
-        return [groups[clusters], *self.coarser(groups[clusters])] if explained > 2 * tally.cost.sum() else []
+        explained = stats.explained_by_weight
+        return [groups[clusters], *self.coarser(groups[clusters])] if explained > 2 * stats.cost.sum() else []
 
     def reruns(self, clusters: Array, mass: Array | None = None) -> list[Array]:
         """Search afresh, at the resolution of these clusters, on copies of the graph that lack a tenth of the edges."""
-        network, tally = self.network, Tally.of(self.network, clusters)
+        network, stats = self.network, ClusterStats.of(self.network, clusters)
         if mass is None:
-            mass = network.degrees * np.sqrt(tally.resolution[clusters] / (2 * tally.total))
-        is_huge = tally.sizes[clusters] > HUGE
+            mass = network.degrees * np.sqrt(stats.resolution[clusters] / (2 * stats.total))
+        is_huge = stats.sizes[clusters] > HUGE
         return [self._rerun(clusters, mass, is_huge) for _ in progress(range(self.num_reruns), "stability")]
 
     def _rerun(self, clusters: Array, mass: Array, is_huge: Array) -> Array:
@@ -213,38 +213,38 @@ class EdgeSearch:
         return EdgeCommunities(first, [], reruns, True, is_faint=True)
 
 
-def _is_worth_it(fine: Tally, coarse: Tally, reproduced: float) -> bool:
+def _is_worth_it(fine: ClusterStats, coarse: ClusterStats, reproduced: float) -> bool:
     """Finer clusters cut more edges and are harder to find again. They must save enough to make up for both.
 
     If they cut half as many again, or give up much modularity, the coarse clusters are real groups and they are parts.
     """
     more_cut = fine.background / coarse.background
-    if more_cut > MOST_MORE_CUT or fine.modularity < LEAST_KEPT * coarse.modularity:
+    if more_cut > MAX_MORE_CUT or fine.modularity < MIN_KEPT * coarse.modularity:
         return False
     return fine.saving * np.sqrt(reproduced / more_cut) >= NEARLY * coarse.saving
 
 
-def _best_cut(tallies: list[Tally], parents: list[Array], background: float) -> Array:
+def _best_cut(tree: list[ClusterStats], parents: list[Array], background: float) -> Array:
     """Against a fixed background each cluster is rated alone, so the best cut of the tree is found from the leaves."""
-    best = tallies[0].evidence(background) - tallies[0].cost
+    best = tree[0].evidence(background) - tree[0].cost
     ancestor = cut = np.arange(len(best))
     offset = len(best)
-    for tally, groups in zip(tallies[1:], parents):
-        whole, parts = tally.evidence(background) - tally.cost, np.bincount(groups, best)
+    for stats, groups in zip(tree[1:], parents):
+        whole, parts = stats.evidence(background) - stats.cost, np.bincount(groups, best)
         ancestor, best = groups[ancestor], np.maximum(whole, parts)
         cut, offset = np.where((whole >= parts)[ancestor], offset + ancestor, cut), offset + len(best)
     return compact(cut)
 
 
-def _absorb_crumbs(tally: Tally, between: Network) -> Array:
+def _merge_tiny_clusters(stats: ClusterStats, between: Network) -> Array:
     """A tiny cluster joins the tree late, if at all. Let it join its closest neighbour where that describes better."""
     links, each = between.to_scipy().tocoo(), np.arange(len(between))
     host = heaviest(links.row, links.col, len(between), links.data)
-    host = np.where((host >= 0) & (tally.sizes < tally.sizes[host] / 10), host, each)
+    host = np.where((host >= 0) & (stats.sizes < stats.sizes[host] / 10), host, each)
     joining = np.bincount(links.row, links.data * (links.col == host[links.row]), len(between))
-    apart = tally.evidence(tally.background) - tally.cost
-    together = tally.paired(host, joining)
-    gains = together.evidence(tally.background) - together.cost - apart - apart[host]
+    apart = stats.evidence(stats.background) - stats.cost
+    together = stats.paired(host, joining)
+    gains = together.evidence(stats.background) - together.cost - apart - apart[host]
     host = np.where((host != each) & (gains > 0), host, each)
     return compact(np.where(host[host] == host, host, each))
 
@@ -255,8 +255,8 @@ def _merge_down(network: Network, clusters: Array, wanted: int) -> Array:
     groups, total = compact(np.arange(len(between))), volume.sum()
     while len(between.col):
         links = between.to_scipy().tocoo()
-        crumbs = (between.degrees == 0) & (volume < total / wanted / 4)
-        excess = len(between) - crumbs.sum() - wanted
+        is_tiny = (between.degrees == 0) & (volume < total / wanted / 4)
+        excess = len(between) - is_tiny.sum() - wanted
         if excess <= 0:
             break
         merged, taken = compact(np.arange(len(between))), np.zeros(len(between), bool)

@@ -12,7 +12,7 @@ from nodelight.estimators.communities.backbone import as_network
 from nodelight.estimators.communities.columns import Projection, project
 from nodelight.estimators.communities.partitions import count, heaviest
 from nodelight.estimators.communities.placing import look_up, place
-from nodelight.estimators.communities.planted import Profiles, Tally
+from nodelight.estimators.communities.planted import ClusterStats, Profiles
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import unit_rows
 from nodelight.graph.host_network import Array, Network
@@ -24,6 +24,7 @@ from nodelight.linalg.randomness import gaussian
 from nodelight.tasks.cluster_changes import Before
 
 CODES = 4096
+KEPT_DETAILS = ("chosen", "has_structure", "level", "resolution")
 
 
 class Answer(TypedDict):
@@ -61,8 +62,8 @@ class AutoClusterState(TypedDict, total=False):
 
     answer: Answer
     node_keys: Tensor
-    """Those of the training graph. A run of format 1 has none."""
     modularity: float
+    uses_attributes: bool
     attributes: AttributeModel
 
 
@@ -102,9 +103,9 @@ def extend(state: AutoClusterState, graph: Graph, seed: int) -> Answer:
             z = embed(wide, graph.adj, model["smoothing"])
             has_evidence = wide.any(1) | ((graph.adj.counts > 0) & (model["smoothing"]["hops"] > 0))
             guess = host(torch.where(has_evidence, nearest_center(z, model["means"])[0], -1))
-    rows = look_up(host(graph.node_keys), host(state["node_keys"]) if "node_keys" in state else np.zeros(0))
+    rows = look_up(host(graph.node_keys), host(state["node_keys"]))
     known = np.where(rows >= 0, host(old["clusters"])[rows], -1).astype(np.int32)
-    if not _are_the_same_nodes(network, known, state.get("modularity", 0.0), guess):
+    if not _are_the_same_nodes(network, known, state["modularity"], guess):
         known[:] = -1
     if model is None and (known < 0).all():
         raise InputError(
@@ -121,22 +122,20 @@ def extend(state: AutoClusterState, graph: Graph, seed: int) -> Answer:
     answer = merged(old["clusters"], clusters)
     levels = _extend_levels(network, [*map(host, old["levels"])], host(old["clusters"]), rows, known >= 0, clusters)
     counts = f"{(known >= 0).sum():,} known nodes keep their clusters. {(known < 0).sum():,} others were placed"
-    heard = model is not None and old["details"]["chosen"] != "edges alone"
+    uses_attributes = state["uses_attributes"]
     return Answer(
         clusters=answer,
         confidence=merged(
             old["confidence"],
             posterior if old["details"]["has_structure"] else np.minimum(posterior, float(old["confidence"].mean())),
         ),
-        embedding=edge_embedding(graph.adj, graph.node_keys, answer, wide if heard else None, seed) if z is None else z,
+        embedding=edge_embedding(graph.adj, graph.node_keys, answer, wide if uses_attributes else None, seed)
+        if z is None
+        else z,
         pretrain_clusters=None,
         levels=[torch.from_numpy(level).to(answer) for level in levels],
         columns={"stability": merged(old["columns"]["stability"], np.where(clusters < 0, 0, np.nan))},
-        details={
-            key: old["details"][key]
-            for key in ("chosen", "has_structure", "level", "resolution")
-            if key in old["details"]
-        }
+        details={key: value for key, value in old["details"].items() if key in KEPT_DETAILS}
         | {"explanation": [f"{counts} by their edges{' and attributes' * (model is not None)}."]},
         before=None,
     )
@@ -155,8 +154,8 @@ def _are_the_same_nodes(network: Network, known: Array, modularity: float, guess
     among = network.among(is_known)
     if len(among.col) < 40 or modularity < 0.1:
         return guess is None or is_known.sum() < 10
-    tally = Tally.of(among, compact(known[is_known]))
-    return tally.inside.sum() > 0.9 * tally.total or tally.modularity > modularity / 3
+    stats = ClusterStats.of(among, compact(known[is_known]))
+    return stats.inside.sum() > 0.9 * stats.total or stats.modularity > modularity / 3
 
 
 def _extend_levels(

@@ -28,8 +28,8 @@ def _varies_together(block: Block, rows: Tensor, seed: int) -> bool:
     draws = generator(seed)
     if block.x is not None:
         words = side_by_side([block.x[rows]]).binary()
-        dealt = words.row[torch.randperm(len(words.col), generator=draws, device="cpu").to(rows.device)]
-        shuffled = Csr.from_entries(dealt, words.col, words.values, words.shape, "amax")
+        new_rows = words.row[torch.randperm(len(words.col), generator=draws, device="cpu").to(rows.device)]
+        shuffled = Csr.from_entries(new_rows, words.col, words.values, words.shape, "amax")
         # The first direction of counts is only their mean.
         real, chance = (truncated_axes(tfidf(each), 4, seed)[0][1:] for each in (words, shuffled))
     else:

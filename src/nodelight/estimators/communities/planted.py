@@ -19,42 +19,42 @@ from nodelight.graph.host_network import Array, Network, compiled, narrowed
 from nodelight.linalg.passes import by_rows
 from nodelight.linalg.tensors import blocks
 
-LEAST_SPREAD = 0.2
-MOST_SWEEPS = 12
+MIN_SPREAD = 0.2
+MAX_SWEEPS = 12
 
 
 @dataclass(eq=False)
-class Tally:
+class ClusterStats:
     """For each cluster: its nodes, their degrees and squared degrees added up, and the weight that stays inside it."""
 
     sizes: Array
     volume: Array
     squares: Array
     inside: Array
-    whole: Tally | None = None
+    whole: ClusterStats | None = None
     """The partition that the graph's totals come from, if these clusters are not one."""
 
     @classmethod
-    def of(cls, network: Network, clusters: Array, count: int = 0) -> Tally:
+    def of(cls, network: Network, clusters: Array, count: int = 0) -> ClusterStats:
         each = None, network.degrees, network.degrees**2, network.weight_inside(clusters) / 2
         numbers = clusters.astype(np.intp)
         sizes, volume, squares, inside = (np.bincount(numbers, values, count).astype(float) for values in each)
         return cls(sizes, volume, squares, inside)
 
-    def merged(self, groups: Array, between: Network) -> Tally:
-        """The tally of groups of these clusters, given the graph between the clusters."""
+    def merged(self, groups: Array, between: Network) -> ClusterStats:
+        """The stats of groups of these clusters, given the graph between the clusters."""
         each = self.sizes, self.volume, self.squares, self.inside + between.weight_inside(groups) / 2
         sizes, volume, squares, inside = (np.bincount(groups, values) for values in each)
-        return Tally(sizes, volume, squares, inside)
+        return ClusterStats(sizes, volume, squares, inside)
 
-    def paired(self, others: Array, joining: Array) -> Tally:
+    def paired(self, others: Array, joining: Array) -> ClusterStats:
         """Each cluster together with another, to which it has that much weight."""
         sizes, volume, squares, inside = (
             each + each[others] for each in (self.sizes, self.volume, self.squares, self.inside)
         )
-        return Tally(sizes, volume, squares, inside + joining, self)
+        return ClusterStats(sizes, volume, squares, inside + joining, self)
 
-    def strengthened(self, share: float) -> Tally:
+    def strengthened(self, share: float) -> ClusterStats:
         """The same clusters, if each kept at least that share of the weight that chance would send out of it."""
         least = self.expected + share * (self.volume / 2 - self.expected)
         return replace(self, inside=np.maximum(self.inside, least))
@@ -152,7 +152,7 @@ class Profiles(NamedTuple):
         spread = squares / total + 1e-12
         apart = (sums**2 / sizes.clip(1)).sum(0) / total
         # A flag can be constant within clusters, and must not then outweigh every edge.
-        within = np.maximum((spread - apart) * total / max(1, total - used), LEAST_SPREAD * spread)
+        within = np.maximum((spread - apart) * total / max(1, total - used), MIN_SPREAD * spread)
         between = (apart - within * used / total).clip(0)
         pull = between / (sizes * between + within)
         means, within = sums * pull, within / temper
@@ -198,7 +198,7 @@ class Posterior:
     def likeliest(self, settled: float = 0.002) -> Array:
         """Give each node its likeliest cluster, again and again, until no more than that share of them move."""
         clusters = self.start.copy()
-        for _ in range(MOST_SWEEPS):
+        for _ in range(MAX_SWEEPS):
             before = clusters.copy()
             self._sweep(clusters, np.zeros(0), np.zeros(0))
             if (before != clusters).sum() <= settled * len(self.nodes):
@@ -218,7 +218,7 @@ class Posterior:
                 lead += np.where(favourite == clusters, 1, -1)
         return chance / (sweeps - warm_up), favourite
 
-    def wandered(self, sweeps: int, random: np.random.Generator) -> Array:
+    def gibbs_steps(self, sweeps: int, random: np.random.Generator) -> Array:
         """Return where that many Gibbs sweeps leave the nodes, if the clusters are taken to be at least detectable.
 
         That is the Kesten-Stigum threshold. A weaker model lets a trace of the communities fade, and a stronger one
@@ -231,13 +231,13 @@ class Posterior:
         return clusters
 
     def _sweep(self, clusters: Array, draws: Array, chance: Array, least_strength: float = 0) -> None:
-        tally, network = Tally.of(self.network, clusters, self.count), self.network
-        tally = tally.strengthened(least_strength) if least_strength else tally
-        attraction = np.log(tally.density / tally.background)
-        crowding = (tally.density - tally.background) / max(2 * tally.total, 1e-9)
-        model = np.stack([attraction, crowding, self.profiles.bias, np.log((tally.sizes + 1e-3) / len(network))], 1)
+        stats, network = ClusterStats.of(self.network, clusters, self.count), self.network
+        stats = stats.strengthened(least_strength) if least_strength else stats
+        attraction = np.log(stats.density / stats.background)
+        crowding = (stats.density - stats.background) / max(2 * stats.total, 1e-9)
+        model = np.stack([attraction, crowding, self.profiles.bias, np.log((stats.sizes + 1e-3) / len(network))], 1)
         workspace = np.zeros(self.count, np.float32), np.empty(self.count + 2, np.int32), np.empty(self.count + 2)
         moving = narrowed(clusters)
-        state = self.nodes, moving, tally.volume, model, self.points, self.profiles.centers, self.start, self.bonus
+        state = self.nodes, moving, stats.volume, model, self.points, self.profiles.centers, self.start, self.bonus
         compiled().sweep(*network.arrays, network.degrees, *state, draws, chance, *workspace)
         clusters[:] = moving

@@ -1,10 +1,7 @@
 """Carrying an earlier run's clusters over to today's graph, and saying what changed."""
 
-import json
-import zipfile
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -14,13 +11,20 @@ from nodelight.errors import InputError
 from nodelight.estimators.communities.partitions import by_size, count
 from nodelight.estimators.communities.placing import look_up
 from nodelight.graph.host_network import Array
-from nodelight.io.directory import NodeDirectory
 from nodelight.tasks.agreement import best_pairs
-from nodelight.tasks.dataset import id_keys
 
 CHANGED_CLUSTER, CHANGED_NODE = 0.15, 0.5
 """The share of a cluster's, or of a node's, edge weight that must have come or gone before it is placed afresh."""
 SAME = 0.8
+
+
+class EarlierRun(NamedTuple):
+    """A clustering run's table of predictions, the key of each of its nodes, its edges and its resolution."""
+
+    table: pd.DataFrame
+    keys: Array
+    adj: scipy.sparse.csr_array
+    resolution: float
 
 
 @dataclass
@@ -44,26 +48,16 @@ class Previous:
     resolution: float
 
     @classmethod
-    def read(cls, folder: str, keys: Array) -> Self:
-        """Read a run folder of any clustering method, for the nodes that have these keys."""
-        path = Path(folder)
-        if not (path / "run.json").is_file():
-            raise InputError(f"previous is {folder}, which is not a finished run. Name the folder that a fit wrote.")
-        try:
-            table, upper = pd.read_parquet(path / "predictions.parquet"), scipy.sparse.load_npz(path / "graph.npz")
-            details = json.loads((path / "run.json").read_text("utf-8")).get("details", {})
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(f"The previous run in {folder} is damaged, and cannot be read: {error}.") from None
-        if "cluster" not in table:
-            raise InputError(f"The previous run in {folder} found no clusters. Name a run of a clustering method.")
-        places = look_up(keys, id_keys(NodeDirectory(table).keys).numpy())
+    def aligned(cls, run: EarlierRun, keys: Array) -> Self:
+        """Line a run up with the nodes that have these keys."""
+        table, places = run.table, look_up(keys, run.keys)
         known = np.flatnonzero(places >= 0)
         if not len(known):
-            raise InputError(f"The previous run in {folder} shares no node id with this graph. Leave previous unset.")
+            raise InputError("The previous run shares no node id with this graph. Leave previous unset.")
         pick = scipy.sparse.csr_array((np.ones(len(known)), (known, places[known])), (len(keys), len(table)))
-        rows, is_left = pick @ (upper + upper.T), pick.sum(0) == 0
+        rows, is_left = pick @ run.adj, pick.sum(0) == 0
         clusters = np.where(places >= 0, table["cluster"].to_numpy()[places], -1).astype(np.int32)
-        return cls(clusters, places >= 0, rows @ pick.T, rows @ is_left, table[is_left], details.get("resolution", 1.0))
+        return cls(clusters, places >= 0, rows @ pick.T, rows @ is_left, table[is_left], run.resolution)
 
     def kept(self, adj: scipy.sparse.csr_array, fresh: Array) -> Array:
         """Return the clusters that still stand, given today's undamped edges and a fresh clustering of them.

@@ -7,8 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from nodelight.estimators.base import Context
 from nodelight.estimators.communities.attributes import (
-    MOST_MEMBERSHIPS,
+    MAX_MEMBERSHIPS,
     AttributeSearch,
     Candidate,
     Embedding,
@@ -20,7 +21,7 @@ from nodelight.estimators.communities.columns import NARROW, Columns
 from nodelight.estimators.communities.edges import EFFORT, EdgeSearch
 from nodelight.estimators.communities.nulls import holds_clusters
 from nodelight.estimators.communities.partitions import connect, count, heaviest
-from nodelight.estimators.communities.planted import Posterior, Profiles, Tally
+from nodelight.estimators.communities.planted import ClusterStats, Posterior, Profiles
 from nodelight.graph.attributed import Graph
 from nodelight.graph.host_network import Array
 from nodelight.graph.leiden import compact
@@ -38,11 +39,11 @@ FLAT, FAR_MORE = 1.15, 1.5
 """They also win if their own, finer scale cuts hardly more edges, and explains far more of the attributes."""
 ALWAYS_ALLOWED = 10
 """Attributes may find this many clusters, or as many as the edges do if that is more."""
-PROFILE_WIDTH, NEIGHBOURS, MOST_COMPARED = 64, 10, 200_000
+PROFILE_WIDTH, NEIGHBOURS, MAX_COMPARED = 64, 10, 200_000
 
 
 @dataclass
-class Found:
+class SearchResult:
     """A clustering of every node, with what is needed to say how far to trust it.
 
     Args:
@@ -64,6 +65,7 @@ class Found:
     embedding: Tensor | None = None
     smoothing: Smoothing | None = None
     scores: dict[str, float] = field(default_factory=dict)
+    uses_attributes: bool = True
 
 
 class Search:
@@ -75,20 +77,26 @@ class Search:
         start: Clusters for the search of the edges to start from.
     """
 
-    def __init__(self, graph: Graph, wanted: int | None, resolution: float, seed: int, start: Array | None = None):
-        self.wanted, self.resolution, self.seed = wanted, resolution, seed
+    def __init__(
+        self, graph: Graph, wanted: int | None, resolution: float, context: Context, start: Array | None = None
+    ):
+        self.wanted, self.resolution, self.context, self.seed = wanted, resolution, context, context.seed
         self.graph = replace(graph, x=None)  # The columns stand for the features, whose memory can then be freed.
-        self.random = np.random.default_rng(seed)
+        self.random = np.random.default_rng(self.seed)
         self.network = as_network(graph.adj)
         self.backbone = Backbone.of(self.network, stars_apart=wanted is None)
         self.edge_search = EdgeSearch(self.backbone.network, self.random)
         if start is not None:
             start = np.where(start < 0, count(start) + np.arange(len(start)), start)[self.backbone.kept]
+        context.stage("edges")
         self.edges = self.edge_search.run(start)
-        self.columns = None if graph.x is None else Columns(graph, seed)
+        self.columns = None
+        if graph.x is not None:
+            context.stage("columns")
+            self.columns = Columns(graph, self.seed)
 
-    def run(self) -> Found:
-        """Attributes may lead where the edges leave room, and are otherwise heard one node at a time."""
+    def run(self) -> SearchResult:
+        """Cluster by attributes if the edges' partition is unstable. Otherwise use them only to move single nodes."""
         columns, edges = self.columns, self.edges
         if columns is None or not columns.width:
             return self._led_by_edges()
@@ -96,7 +104,7 @@ class Search:
             return self._led_by_edges()
         if not edges.has_structure:
             return self._led_by_attributes(columns) or self._led_by_edges()
-        is_small = (self.wanted or 0) * self.graph.num_nodes <= MOST_MEMBERSHIPS
+        is_small = (self.wanted or 0) * self.graph.num_nodes <= MAX_MEMBERSHIPS
         if columns.follow_edges and (columns.width > NARROW or edges.is_faint) and is_small:
             return self._led_by_attributes(columns) or self._led_by_edges()
         return self._led_by_edges()
@@ -116,7 +124,7 @@ class Search:
     def _scaled(self, chosen: int) -> int:
         return self.wanted or int(np.clip(round(chosen * self.resolution), 1, self.graph.num_nodes))
 
-    def _led_by_edges(self) -> Found:
+    def _led_by_edges(self) -> SearchResult:
         edges, search, extend = self.edges, self.edge_search, self.backbone.extend
         clusters, reruns, levels = edges.clusters, edges.reruns, edges.levels
         if (wanted := self._scaled(count(clusters))) != count(clusters) and len(clusters):
@@ -130,14 +138,16 @@ class Search:
         reruns = [extend(rerun) for rerun in reruns]
         if self.wanted is not None:
             first = clusters = self._exactly(clusters, self.wanted)
-        heard = self.columns is not None and self.columns.follow_edges
-        if heard:
-            polished = self._posterior(clusters, heard).likeliest()
+        uses_attributes = self.columns is not None and self.columns.follow_edges
+        if uses_attributes:
+            polished = self._posterior(clusters, uses_attributes).likeliest()
             if self.wanted is None or len(np.unique(polished)) == count(clusters):
                 clusters = compact(polished)
-        posterior = self._sampled(clusters, heard)
-        chosen = "edges, refined by the attributes" if heard else "edges alone"
-        found = Found(chosen, first, clusters, posterior, reruns, [*map(extend, levels)], edges.has_structure)
+        self.context.stage("confidence")
+        posterior = self._sampled(clusters, uses_attributes)
+        chosen = "edges, refined by the attributes" if uses_attributes else "edges alone"
+        found = SearchResult(chosen, first, clusters, posterior, reruns, [*map(extend, levels)], edges.has_structure)
+        found.uses_attributes = uses_attributes
         self._place_the_unlinked(found)
         return found
 
@@ -159,7 +169,7 @@ class Search:
         rank = np.argsort(np.argsort(-volume, kind="stable"), kind="stable").astype(np.int32)
         return np.where(rank < wanted, rank, wanted - 1 - rank % wanted)[clusters]
 
-    def _place_the_unlinked(self, found: Found) -> None:
+    def _place_the_unlinked(self, found: SearchResult) -> None:
         """An isolated node joins the cluster whose attributes are most like its own."""
         linked, points = np.diff(self.network.rowptr) > 0, self.profile_points
         if linked.all() or not linked.any() or not points.size:
@@ -173,7 +183,7 @@ class Search:
         for other in (*found.reruns, *found.levels):
             other[~linked] = heaviest(found.clusters[linked], other[linked], size)[best]
 
-    def _led_by_attributes(self, columns: Columns) -> Found | None:
+    def _led_by_attributes(self, columns: Columns) -> SearchResult | None:
         """Return None if the edges' own clusters explain more, or if neither has any to speak of."""
         search = AttributeSearch(self.graph.adj, columns, self.wanted, self.seed, self.graph.node_type is not None)
         # With little smoothing, two kinds of node would be told apart by which columns they have.
@@ -201,7 +211,7 @@ class Search:
 
     def _complete(
         self, search: AttributeSearch, embedding: Embedding, best: Candidate, size: int, has_structure: bool
-    ) -> Found:
+    ) -> SearchResult:
         """Give the attributes' clusters their reruns, their posterior, and a coarser and a finer level."""
         z, smoothing = embedding.z, embedding.smoothing
         first, clusters, *reruns = (
@@ -213,25 +223,28 @@ class Search:
             levels.append(np.minimum(self.backbone.extend(finest), count(finest)))  # What hangs apart is one rest.
         posterior = best.posterior.cpu().numpy()
         if search.columns.follow_edges and not search.columns.has_counts:
-            # Mean field hears each node's own echo, and is too sure of itself.
+            # Mean-field posteriors are overconfident, as a node's label feeds back through its neighbours.
             sampled = self._sampled(clusters, with_attributes=True)
             posterior = np.where(np.diff(self.network.rowptr) > 0, np.minimum(posterior, sampled), posterior)
-        return Found(_name(smoothing["hops"]), first, clusters, posterior, reruns, levels, has_structure, z, smoothing)
+        return SearchResult(
+            _name(smoothing["hops"]), first, clusters, posterior, reruns, levels, has_structure, z, smoothing
+        )
 
-    def _led_by_neighbours(self, columns: Columns, size: int) -> Found | None:
+    def _led_by_neighbours(self, columns: Columns, size: int) -> SearchResult | None:
         """Find many more tight groups of measurements than k-means does, by linking each node to the most similar."""
         points, adj = columns.points, self.graph.adj
         if self.wanted or columns.has_counts or columns.width <= NARROW:
             return None
-        if not 4 * NEIGHBOURS < len(points) <= MOST_COMPARED or len(points.sum(1).unique()) < 0.9 * len(points):
+        if not 4 * NEIGHBOURS < len(points) <= MAX_COMPARED or len(points.sum(1).unique()) < 0.9 * len(points):
             return None  # Equal rows would always make tight groups.
         similar = similarity_graph(points, NEIGHBOURS, seed=self.seed).binary()
         search = Search(
-            Graph(similar.merged(adj) if columns.follow_edges else similar), None, self.resolution, self.seed
+            Graph(similar.merged(adj) if columns.follow_edges else similar), None, self.resolution, self.context
         )
         if not search.edges.is_clear or count(search.edges.clusters) <= size:
             return None
-        return replace(search.run(), chosen="most similar attributes" + " and the edges" * columns.follow_edges)
+        chosen = "most similar attributes and the edges" if columns.follow_edges else "most similar attributes"
+        return replace(search.run(), chosen=chosen, uses_attributes=True)
 
     def _edges_do_better(self, search: AttributeSearch, best: Candidate) -> bool:
         """Compare the attributes' clusters with as many of the edges', which never saw the attributes."""
@@ -246,7 +259,7 @@ class Search:
         if search.two_kinds and modularity(search.adj, best.clusters) < modularity(search.adj, rival.first) * 2 / 3:
             return True
         # Many communities side by side hardly cut more edges than a few unions of them do.
-        cut, cut_of_unions = (Tally.of(backbone.network, each).background for each in (own, resized))
+        cut, cut_of_unions = (ClusterStats.of(backbone.network, each).background for each in (own, resized))
         if self.wanted or self.edges.levels or count(own) <= size or cut > FLAT * cut_of_unions:
             return False
         points, rival_clusters = self.profile_points[backbone.kept], best.clusters.cpu().numpy()[backbone.kept]

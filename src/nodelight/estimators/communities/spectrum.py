@@ -11,7 +11,7 @@ from nodelight.graph.host_network import Array, Network
 from nodelight.graph.leiden import compact
 from nodelight.linalg.kmeans import kmeans
 
-MOST_EIGENVALUES, DEVIATIONS, LEAST_DEVIATION = 16, 4.0, 0.003
+MAX_EIGENVALUES, DEVIATIONS, MIN_DEVIATION = 16, 4.0, 0.003
 DENSE_NODES = 200
 
 
@@ -25,10 +25,10 @@ def faint_communities(network: Network, random: np.random.Generator, repeats: in
         return False, []
     side = sides(matrix)
     chance = [_leading(rewired(matrix, side, random), 1, random)[0][0] for _ in range(repeats)]
-    threshold = np.mean(chance) + DEVIATIONS * max(np.std(chance, ddof=1), LEAST_DEVIATION * np.mean(chance))
+    threshold = np.mean(chance) + DEVIATIONS * max(np.std(chance, ddof=1), MIN_DEVIATION * np.mean(chance))
     if _leading(matrix, 1, random)[0][0] <= threshold:
         return False, []
-    values, vectors = _leading(matrix, MOST_EIGENVALUES, random)
+    values, vectors = _leading(matrix, MAX_EIGENVALUES, random)
     width = max(1, int((values > np.mean(chance)).sum()))
     if width == len(values):
         return True, []
@@ -48,7 +48,7 @@ def sides(matrix: scipy.sparse.csr_array) -> Array:
 def rewired(matrix: scipy.sparse.csr_array, side: Array, random: np.random.Generator) -> scipy.sparse.csr_array:
     """Return a graph with the same weights, sides and, near enough, degrees, whose edges' ends meet at random."""
     edges = scipy.sparse.triu(matrix, format="coo")
-    # Only the far ends are dealt out again, so a heavy edge stays with one of the nodes that had it.
+    # Only the far ends are new_rows out again, so a heavy edge stays with one of the nodes that had it.
     flip = random.uniform(-1, 1, edges.nnz) < side[edges.row]
     source, target = np.where(flip, edges.row, edges.col), random.permutation(np.where(flip, edges.col, edges.row))
     half = scipy.sparse.csr_array((edges.data * (source != target), (source, target)), matrix.shape)
