@@ -1,4 +1,4 @@
-"""What a second CPU rank gains, and how AutoCluster grows on one: whole commands, with one thread a rank. Linux only.
+"""What a second core gains, as a thread for AutoCluster and as a rank for DAEGC, over whole commands. Linux only.
 
 Parts that runs/bench holds already are not run again; delete that folder to start afresh. Leave the machine idle.
 """
@@ -28,20 +28,22 @@ FITS = {
     "DAEGC": f"--config {ROOT}/configs/daegc/large.yaml",
 }
 PARTS = {
-    "AutoCluster-ranks": [(1, 1), (1, 2)] * 3 + [(5, 1), (5, 2), (10, 1)],
-    "DAEGC-ranks": [(1, 1), (1, 2)] * 3,
+    "AutoCluster-cores": [(1, 1), (1, 2)] * 3 + [(5, 1), (5, 2), (10, 1)],
+    "DAEGC-cores": [(1, 1), (1, 2)] * 3,
     "DAEGC-memory": [(3, 8)],
 }
-"""The millions of nodes and the ranks of each fit, in the order in which they run. Repeats give their median."""
+"""The millions of nodes and the cores of each fit, in the order in which they run. Repeats give their median."""
 
 
-def measure(name, nodes, ranks):
+def measure(name, nodes, cores):
     """Fit with an empty store. Return the times, the peaks and the score, and apart from them the clusters."""
+    ranks, threads = (1, cores) if name == "AutoCluster" else (cores, 1)
     with tempfile.TemporaryDirectory() as folder:
         line = f"{FITS[name]} --data.num_nodes {nodes} --trainer.devices {ranks} --trainer.accelerator cpu"
         torchrun = f"-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node {ranks}"
         command = f"{torchrun if ranks > 1 else ''} -m nodelight fit {line} --report=false --out={folder}/run"
-        env = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "NODELIGHT_CACHE": f"{folder}/store"}
+        env = os.environ | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
+        env["NODELIGHT_CACHE"] = f"{folder}/store"
         private, shared, host, unshared = defaultdict(int), 0, 0, shutil.disk_usage("/dev/shm").used
         began = time.perf_counter()
         run = psutil.Popen([sys.executable, *command.split()], env=env, stdout=subprocess.DEVNULL)
@@ -72,36 +74,36 @@ def measure(name, nodes, ranks):
 
 def run_part(part):
     results, alone = [], None
-    for millions, ranks in PARTS[part]:
-        result, clusters = measure(part.partition("-")[0], millions * 10**6, ranks)
-        alone = clusters if ranks == 1 or alone is None else alone
+    for millions, cores in PARTS[part]:
+        result, clusters = measure(part.partition("-")[0], millions * 10**6, cores)
+        alone = clusters if cores == 1 or alone is None else alone
         results.append(
-            result | {"millions": millions, "ranks": ranks, "agreement": normalized_mutual_info_score(alone, clusters)}
+            result | {"millions": millions, "cores": cores, "agreement": normalized_mutual_info_score(alone, clusters)}
         )
         print(part, results[-1], flush=True)
     return results
 
 
-def ranks_rows():
+def cores_rows():
     for name in FITS:
-        if results := recall("ranks", f"{name}-ranks"):
-            runs = pd.DataFrame(results).groupby(["millions", "ranks"])
+        if results := recall("ranks", f"{name}-cores"):
+            runs = pd.DataFrame(results).groupby(["millions", "cores"])
             times = runs[["fit", "command"]].median()
-            for (millions, ranks), run in runs.last().iterrows():
-                own = times.loc[millions, ranks]
+            for (millions, cores), run in runs.last().iterrows():
+                own = times.loc[millions, cores]
                 shown = [f"{seconds:.0f} s" for seconds in own]
-                if ranks > 1:
+                if cores > 1:
                     shown = [f"{text}, {x:.2f}x as fast" for text, x in zip(shown, times.loc[millions, 1] / own)]
                 elif millions > 1:
                     shown = [f"{text}, {x:.1f}x as long" for text, x in zip(shown, own / times.loc[1, 1])]
                 memory = " and ".join(f"{size:.2f}" for size in sorted(run["private"])), f"{run['shared']:.2f}"
-                yield [name, millions, ranks, *shown, *memory, f"{run['nmi']:.3f}", f"{run['agreement']:.4f}"]
+                yield [name, millions, cores, *shown, *memory, f"{run['nmi']:.3f}", f"{run['agreement']:.4f}"]
 
 
 def plan_rows():
     """A straight line from no nodes, where the ranks hold only their libraries. Batches make it an upper bound."""
     for run in recall("ranks", "DAEGC-memory") or []:
-        scale, libraries = 100 / run["millions"], run["ranks"] * LIBRARIES
+        scale, libraries = 100 / run["millions"], run["cores"] * LIBRARIES
         for what, size, fixed in [
             ("all the ranks' private memory and what they share, at its peak", run["host"], libraries),
             ("what they share, at its peak", run["shared"], 0),
@@ -117,8 +119,10 @@ def main():
         if recall("ranks", part) is None:
             measure("AutoCluster", 600_000, 2)  # Compiling the loops is no fit's cost.
             remember("ranks", part, run_part(part))
-    heading = "method|million nodes|ranks|fit|whole command|private GiB of each|shared GiB|NMI|NMI with one rank"
-    publish("performance.md", "ranks", table(heading.split("|"), ranks_rows()))
+    heading = (
+        "method|million nodes|cores|fit|whole command|private GiB of each process|shared GiB|NMI|NMI with one core"
+    )
+    publish("performance.md", "ranks", table(heading.split("|"), cores_rows()))
     publish("scale.md", "plan", table(["host memory", "measured, 3 million nodes", "100 million"], plan_rows()))
 
 
