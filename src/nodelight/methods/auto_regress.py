@@ -8,6 +8,7 @@ from nodelight.estimators.ensemble.regressor import EnsembleRegressor
 from nodelight.graph.attributed import Graph
 from nodelight.methods.base import Losses
 from nodelight.methods.estimator import EstimatorMethod
+from nodelight.methods.tags import Tags
 from nodelight.settings import Positive
 from nodelight.tasks.regression import RegressionTask
 
@@ -35,7 +36,7 @@ class AutoRegress(EstimatorMethod):
     time_limit: Positive | None = None
 
     task = RegressionTask()
-    inductive = True
+    tags = Tags(inductive=True)
     adjustable = ("time_limit",)
 
     def check(self, graph: Graph) -> None:

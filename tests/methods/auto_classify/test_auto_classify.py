@@ -111,8 +111,20 @@ def test_a_network_that_trails_is_dropped_unless_the_user_chose_it(monkeypatch):
     assert len(tried.history) == 6 and "alike" not in tried.info["details"]["blend"]
 
 
+@pytest.mark.parametrize(("networks", "saved"), [([], set()), (None, set()), (["deep"], {"deep"})])
+def test_a_checkpoint_holds_only_the_networks_that_answer(networks, saved, monkeypatch):
+    monkeypatch.setattr(selection, "TRIAL_EPOCHS", 3)
+    monkeypatch.setattr(selection, "CATCH_UP_EPOCHS", 3)
+    graph, method = nl.Planted(70, 2, homophily=0, signal=0), nl.AutoClassify(lr=1e-6, depth=1, networks=networks)
+    first = fit(method, graph, max_epochs=6, out="run")
+    checkpoint = torch.load("run/model.ckpt")
+    assert {key.split(".")[1] for key in checkpoint["state_dict"] if key != "_extra_state"} == saved
+    assert bool(checkpoint["optimizer_states"]) == ("last_weights" in checkpoint) == bool(saved)
+    pd.testing.assert_frame_equal(nl.load("run").predict().predictions, first.predictions)
+
+
 def test_no_network_is_tried_on_a_large_graph_and_validation_is_still_logged(monkeypatch):
-    monkeypatch.setattr(selection, "MOST_WORK", 50)
+    monkeypatch.setattr(selection, "MAX_WORK", 50)
     history = fit(nl.AutoClassify(), nl.Planted(60, 3, signal=3)).history
     assert history["val/acc"].tolist() == [1.0] and history["val/loss"].notna().all()
 
@@ -144,6 +156,6 @@ def test_constant_features_and_no_edges_give_the_plain_guess(kind):
 
 def test_networks_are_named_on_the_command_line(cli, cliques):
     line = f"fit --model AutoClassify {cliques} --trainer.max_epochs 1 --report false"
-    for flag, names in (("deep", ["deep"]), ("[roles,alike]", ["alike", "roles"]), ("[]", [])):
+    for flag, names in (("deep", ["deep"]), ("[deep,alike]", ["alike", "deep"]), ("[]", [])):
         cli(f"{line} --model.networks {flag} --out {len(names)}")
         assert nl.load(str(len(names))).method.state["networks"] == names

@@ -1,17 +1,39 @@
-"""AutoClassify's networks, each with another idea of what neighbours are good for."""
+"""AutoClassify's networks: their layers, what they read, and their losses."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from nodelight.graph.attributed import Graph
 from nodelight.graph.sampling import SampledBlocks
+from nodelight.graph.sizes import Sizes
+from nodelight.graph.smoothing import with_self_loops
 from nodelight.linalg.csr import Csr, Features
+from nodelight.methods.auto_classify.views import (
+    WIDE,
+    View,
+    ViewEncoding,
+    binned_numbers,
+    code_width,
+    scaled_features,
+    shown_labels,
+)
+from nodelight.methods.classification import cross_entropy
 from nodelight.nn.stack import Projection, Stack, dropout
 
-WIDE = 256
-"""More columns than this are taken for a bag of words, which can spare some to dropout."""
+CONSISTENCY_RAMP = 50
+"""The epochs over which the consistency loss of ``alike`` grows to its full weight."""
+
+
+class Examples(NamedTuple):
+    """The rows that one step learns from, their labels, and the latest guess for every row."""
+
+    rows: Tensor
+    y: Tensor
+    pseudo_labels: Tensor | None
 
 
 class Restart(nn.Module):
@@ -25,17 +47,6 @@ class Restart(nn.Module):
         kept = x[: len(graph), self.channels :]
         walked = graph.averaging @ x[:, : self.channels]
         return torch.cat([walked.lerp(kept[:, : self.channels], self.rate), kept], dim=1)
-
-
-class Append(nn.Module):
-    """Keeps what a node has, and appends its neighbours' mean of the last ``channels`` of it."""
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.channels = channels
-
-    def forward(self, x: Tensor, graph: Csr) -> Tensor:
-        return torch.cat([x[: len(graph)], graph.averaging @ x[:, -self.channels :]], dim=1)
 
 
 class Residual(nn.Module):
@@ -61,6 +72,8 @@ class Expert(nn.Module, ABC):
     """
 
     layers: Stack
+    decay: ClassVar[float] = 1
+    """Its multiple of the method's ``weight_decay``."""
 
     def __init__(self, num_features: int, extra_channels: int, channels: int) -> None:
         super().__init__()
@@ -80,6 +93,13 @@ class Expert(nn.Module, ABC):
     @abstractmethod
     def decide(self, h: Tensor) -> Tensor: ...
 
+    @abstractmethod
+    def view(self, graph: Graph, sizes: Sizes, encoding: ViewEncoding) -> View:
+        """Return what it reads of a graph."""
+
+    def loss(self, view: View, examples: Examples, epoch: int) -> Tensor:
+        return cross_entropy(self(*view, examples.rows), examples.y)
+
 
 class APPNPExpert(Expert):
     """Classifies each node by itself, and spreads the logits by PageRank, as APPNP does (Gasteiger et al., 2019).
@@ -87,6 +107,8 @@ class APPNPExpert(Expert):
     Its one extra feature is D^-1/2. Scaling by that before, and back after, turns a mean over neighbours into the
     symmetric D^-1/2 A D^-1/2.
     """
+
+    decay = 5
 
     def __init__(self, num_features: int, channels: int, num_classes: int, hops: int = 8) -> None:
         super().__init__(num_features, 0, channels)
@@ -101,20 +123,18 @@ class APPNPExpert(Expert):
     def decide(self, h: Tensor) -> Tensor:
         return h[:, : self.head.out_features] / h[:, -1:]
 
+    def view(self, graph: Graph, sizes: Sizes, encoding: ViewEncoding) -> View:
+        loops = with_self_loops(graph.adj)
+        return View(scaled_features(graph, encoding), loops.row_sums().rsqrt()[:, None], loops)
 
-class H2GCNExpert(Expert):
-    """Reads a node, its neighbours and theirs side by side, as H2GCN does (Zhu et al., 2020)."""
-
-    def __init__(self, num_features: int, extra_channels: int, channels: int, num_classes: int) -> None:
-        super().__init__(num_features, extra_channels, channels)
-        self.layers = Stack([Append(channels), Append(channels)])
-        self.head = nn.Linear(3 * channels, num_classes)
-
-    def encode(self, x: Features, extra_features: Tensor) -> Tensor:
-        return super().encode(x, extra_features).relu()
-
-    def decide(self, h: Tensor) -> Tensor:
-        return self.head(dropout(h, 0.5, self.training)).float()
+    def loss(self, view: View, examples: Examples, epoch: int) -> Tensor:
+        """Under dropout, every node is also pulled towards its last clean answer, sharpened (Feng et al., 2020)."""
+        logits = self(*view)
+        loss = cross_entropy(logits.index_select(0, examples.rows), examples.y)
+        if examples.pseudo_labels is None:
+            return loss
+        disagreement = (logits.softmax(1) - examples.pseudo_labels).square().sum(1).mean()
+        return loss + min(1, epoch / CONSISTENCY_RAMP) * disagreement
 
 
 class ResidualExpert(Expert):
@@ -127,3 +147,29 @@ class ResidualExpert(Expert):
 
     def decide(self, h: Tensor) -> Tensor:
         return self.head(dropout(F.layer_norm(h, h.shape[1:]), 0.2, self.training)).float()
+
+    def view(self, graph: Graph, sizes: Sizes, encoding: ViewEncoding) -> View:
+        extra = [shown_labels(graph, sizes, encoding), binned_numbers(graph, sizes, encoding)]
+        return View(scaled_features(graph, encoding), torch.cat(extra, dim=1), graph.adj)
+
+    def loss(self, view: View, examples: Examples, epoch: int) -> Tensor:
+        """It is shown a random share of the labels, and answers for the rest."""
+        x, extra_features, adj = view
+        shown = torch.rand(len(x), 1, device=x.device) < torch.rand((), device=x.device)
+        extra_features = extra_features.clone()
+        extra_features[:, : self.head.out_features] *= shown
+        errors = cross_entropy(self(x, extra_features, adj, examples.rows), examples.y, reduction="none")
+        asked = ~shown[examples.rows, 0]
+        return (errors.view(len(asked), -1).mean(1) * asked).sum() / asked.sum().clamp(min=1)
+
+
+def make_expert(name: str, sizes: Sizes, channels: int, depth: int) -> Expert:
+    """Return the untrained network of that name."""
+    width, classes = sizes.num_features, sizes.num_classes
+    if name == "alike":
+        return APPNPExpert(width, channels, classes)
+    if name == "deep":
+        return ResidualExpert(width, code_width(sizes) + classes, max(1, channels // 2), classes, depth)
+    from nodelight.compat.retired_networks import H2GCNExpert
+
+    return H2GCNExpert(name, sizes, channels)

@@ -1,5 +1,6 @@
 """AutoClassify: a cross-validated ensemble of quick models, joined by graph networks where they pay."""
 
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypedDict, cast
 
 import torch
@@ -7,26 +8,19 @@ from torch import Tensor, nn
 
 from nodelight.estimators.base import Context
 from nodelight.estimators.deadline import Deadline
-from nodelight.estimators.ensemble.fitting import Ensemble, describe, ensemble_bytes, fit_ensemble
-from nodelight.estimators.ensemble.folds import Folds
-from nodelight.estimators.ensemble.model import Views, predict
-from nodelight.estimators.ensemble.objectives import Objective, OneClass, SeveralLabels
+from nodelight.estimators.ensemble.classifier import EnsembleClassifier, as_prediction
+from nodelight.estimators.ensemble.fitting import Ensemble, ensemble_bytes
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sampling import subgraph, surroundings
 from nodelight.graph.sizes import Sizes
 from nodelight.linalg.passes import by_rows
+from nodelight.linalg.randomness import seeded
 from nodelight.linalg.tensors import slices
 from nodelight.methods.auto_classify.blending import blend, fit_blend, tempered
-from nodelight.methods.auto_classify.experts import APPNPExpert, Expert, H2GCNExpert, ResidualExpert
+from nodelight.methods.auto_classify.experts import Examples, Expert, make_expert
 from nodelight.methods.auto_classify.selection import is_affordable, is_trailing, promising_networks
 from nodelight.methods.auto_classify.stopping import BestOfEach
-from nodelight.methods.auto_classify.views import (
-    View,
-    ViewEncoding,
-    code_width,
-    fit_view_encoding,
-    make_views,
-)
+from nodelight.methods.auto_classify.views import View, ViewEncoding, fit_view_encoding
 from nodelight.methods.base import Losses
 from nodelight.methods.classification import ClassificationMixin, as_flags, cross_entropy
 from nodelight.methods.gradient import GradientMethod
@@ -34,23 +28,23 @@ from nodelight.methods.tags import Tags
 from nodelight.settings import Count, Positive, Weight
 from nodelight.tasks.class_metrics import decide
 from nodelight.tasks.supervised import SupervisedPrediction
+from nodelight.training.progress import show_stage
 
-ALIKE_DECAY = 5
-"""A multiple of ``weight_decay``."""
 FEW_LABELS = 60
-"""Fewer labels than this are decayed no harder, or nothing would be learned of them."""
-VALIDATE_EVERY, CONSISTENCY_RAMP = 3, 50
+"""The weight decay grows as labels get fewer, but only down to this many."""
+VALIDATE_EVERY = 3
 """In epochs."""
 SAMPLED_HOPS = 2
-Network = Literal["alike", "apart", "roles", "deep"]
+Network = Literal["alike", "deep"]
 
 
 class Inputs(NamedTuple):
-    """The graph, the views of the networks that are in use, and the ensemble's logits, ``[N, C]``."""
+    """The graph, each network's view of it, and the ensemble's logits, ``[N, C]``, with its members' shares."""
 
     graph: Graph
     views: dict[str, View]
     ensemble_logits: Tensor | None
+    shares: dict[str, float]
 
 
 class State(TypedDict, total=False):
@@ -73,15 +67,6 @@ class State(TypedDict, total=False):
     pseudo_labels: Tensor
     val_logits: dict[str, Tensor]
     blend: Tensor
-
-
-class TrainBatch(NamedTuple):
-    """One step's views, the rows of them that are to be learned, their classes, and the latest guess for each node."""
-
-    views: dict[str, View]
-    rows: Tensor
-    y: Tensor
-    pseudo_labels: Tensor | None
 
 
 class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, State]):
@@ -126,15 +111,17 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         self.network_losses: dict[str, float] = {}
 
     def build(self, sizes: Sizes) -> None:
-        width, hidden, classes, codes = sizes.num_features, self.hidden_channels, sizes.num_classes, code_width(sizes)
-        self.experts = nn.ModuleDict(
-            {
-                "alike": APPNPExpert(width, hidden, classes),
-                "apart": H2GCNExpert(width, 0, hidden, classes),
-                "roles": H2GCNExpert(width, codes, hidden, classes),
-                "deep": ResidualExpert(width, codes + classes, max(1, hidden // 2), classes, self.depth),
-            }
-        )
+        self.experts = nn.ModuleDict()
+
+    def _build_networks(self) -> None:
+        with seeded(self.seed), torch.inference_mode(False):
+            make = partial(make_expert, sizes=self.sizes, channels=self.hidden_channels, depth=self.depth)
+            self.experts = nn.ModuleDict({name: make(name) for name in self.state["networks"]}).to(self.device)
+
+    @property
+    def has_gradients(self) -> bool:
+        """It may have: its networks are built only once the ensemble has shown which are worth training."""
+        return True
 
     def stopping(self) -> BestOfEach:
         return BestOfEach(self.patience)
@@ -153,8 +140,12 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         return bool(self.history) and (not self.state["networks"] or self.deadline.has_passed)
 
     @property
-    def _objective(self) -> Objective:
-        return SeveralLabels() if self.sizes.multilabel else OneClass()
+    def _estimator(self) -> EnsembleClassifier:
+        return EnsembleClassifier(self.sizes.multilabel, self.sizes.has_attributes)
+
+    @property
+    def _context(self) -> Context:
+        return Context(self.seed, self.deadline, partial(show_stage, self._trainer), self.note)
 
     @property
     def _named_networks(self) -> list[str]:
@@ -164,100 +155,73 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
     def _training_networks(self) -> list[str]:
         return [name for name in self.state["networks"] if name not in self.state.get("finished", ())]
 
+    def _expert(self, name: str) -> Expert:
+        return cast(Expert, self.experts[name])
+
     # The ensemble
 
     def on_fit_start(self) -> None:
+        """Fit the ensemble, unless a checkpoint holds it, and build the networks that it leaves room for."""
         self.deadline = Deadline(self.time_limit)
         super().on_fit_start()
+        if self.state:
+            return
+        graph, context = self.inputs.graph, self._context
+        with torch.no_grad():
+            ensemble, wanted = self._estimator.fit(graph, context).ensemble, self._named_networks
+            if self.networks is None:
+                wanted = promising_networks(graph, ensemble, self._estimator.folds(graph, context))
+            self.state = {"ensemble": ensemble, "networks": [] if self.deadline.has_passed else sorted(set(wanted))}
+            if self.state["networks"]:
+                self.state["encoding"] = fit_view_encoding(graph, self.sizes)
+            self._build_networks()
+            self.attached.inputs = self.prepare(graph)
+        self.trainer.strategy.setup_optimizers(self.trainer)
 
     def prepare(self, graph: Graph) -> Inputs:
-        state, logits = self.state, None
-        if "networks" not in state:
-            self._fit_ensemble(graph)
-        if ensemble := state.get("ensemble"):
-            logits = ensemble["scores"]
+        logits, shares, views = None, {}, {}
+        if ensemble := self.state.get("ensemble"):
+            logits, shares = self._estimator.restore(ensemble, self._context).logits(graph, self.on_new_graph)
+        if networks := self.state.get("networks"):
+            encoding = self.state["encoding"].copy()
             if self.on_new_graph:
-                views = Views.of(graph, ensemble["scaling"], ensemble["directed"])
-                logits = predict(ensemble["model"], self._objective, views)
-        if not state["networks"]:
-            return Inputs(graph, {}, logits)
-        every_view = make_views(graph, self.sizes, state["encoding"], self.on_new_graph)
-        return Inputs(graph, {name: every_view[name] for name in state["networks"]}, logits)
-
-    def _fit_ensemble(self, graph: Graph) -> None:
-        assert graph.y is not None and graph.train is not None and graph.val is not None
-        known = torch.cat([graph.train, graph.val]).sort().values
-        targets = as_flags(graph.y[known], self.sizes.num_classes)
-        folds = Folds.deal(self._objective, known, targets, graph.num_nodes, self.seed, self.deadline)
-        ensemble = fit_ensemble(graph, folds, self.sizes.has_attributes, Context(self.seed)).ensemble
-        wanted = self._named_networks
-        if self.networks is None:
-            wanted = promising_networks(graph, ensemble, folds)
-        networks = [name for name in self.experts if name in wanted and not self.deadline.has_passed]
-        self.state.update({"ensemble": ensemble, "networks": networks})
-        if networks:
-            self.state["encoding"] = fit_view_encoding(graph, self.sizes)
+                encoding["known_nodes"] = encoding["known_nodes"][:0]
+                encoding["known_classes"] = encoding["known_classes"][:0]
+            views = {name: self._expert(name).view(graph, self.sizes, encoding) for name in networks}
+        return Inputs(graph, views, logits, shares)
 
     # Training the networks
 
     def losses(self, nodes: Tensor | None) -> Losses:
-        train = self.inputs.graph.train
-        assert train is not None
         self.state.pop("blend", None)
-        terms = {}
-        if networks := self._training_networks:
-            batch, decay = self._train_batch(nodes), self.weight_decay / (2 * max(len(train), FEW_LABELS))
-        for name in networks:
-            expert = self.experts[name]
+        if not self._training_networks:
+            return {"idle": torch.zeros((), device=self.device, requires_grad=True)}
+        assert self.inputs.graph.train is not None
+        decay, terms = self.weight_decay / (2 * max(len(self.inputs.graph.train), FEW_LABELS)), {}
+        views, examples = self._train_batch(nodes)
+        for name in self._training_networks:
+            expert = self._expert(name)
             penalty = decay * torch.stack([weight.square().sum() for weight in expert.parameters()]).sum()
-            if name == "alike":
-                terms[name] = self._consistent_loss(expert, batch) + ALIKE_DECAY * penalty
-            elif name == "deep":
-                terms[name] = self._masked_loss(expert, batch) + penalty
-            else:
-                terms[name] = cross_entropy(expert(*batch.views[name], batch.rows), batch.y) + penalty
-        if not terms or self.trainer.world_size > 1:  # Lightning needs a loss, and DDP one that uses every parameter.
-            terms["idle"] = 0 * torch.stack([weight.sum() for weight in self.parameters()]).sum()
+            terms[name] = expert.loss(views[name], examples, self.current_epoch) + expert.decay * penalty
         return terms
 
-    def _train_batch(self, nodes: Tensor | None) -> TrainBatch:
+    def _train_batch(self, nodes: Tensor | None) -> tuple[dict[str, View], Examples]:
         """A batch is learned on the subgraph of its sampled surroundings, so that depth does not multiply its cost."""
-        (graph, views, _), pseudo_labels = self.inputs, self.state.get("pseudo_labels")
+        graph, views, pseudo_labels = self.inputs.graph, self.inputs.views, self.state.get("pseudo_labels")
         assert graph.y is not None and graph.train is not None
         if nodes is None:
-            return TrainBatch(views, graph.train, graph.y[graph.train], pseudo_labels)
+            return views, Examples(graph.train, graph.y[graph.train], pseudo_labels)
         region = surroundings(graph.adj, nodes, SAMPLED_HOPS, self.fanout)
         cuts = {adj: subgraph(adj, region) for adj in {view.adj for view in views.values()}}
         views = {name: View(x[region], extra[region], cuts[adj]) for name, (x, extra, adj) in views.items()}
-        rows = torch.searchsorted(region, nodes)
-        return self.on_device(
-            TrainBatch(views, rows, graph.y[nodes], None if pseudo_labels is None else pseudo_labels[region])
-        )
-
-    def _consistent_loss(self, expert: nn.Module, batch: TrainBatch) -> Tensor:
-        """Under dropout, every node is pulled towards its last clean answer, sharpened (Feng et al., 2020)."""
-        logits = expert(*batch.views["alike"])
-        loss = cross_entropy(logits.index_select(0, batch.rows), batch.y)
-        if batch.pseudo_labels is None:
-            return loss
-        disagreement = (logits.softmax(1) - batch.pseudo_labels).square().sum(1).mean()
-        return loss + min(1, self.current_epoch / CONSISTENCY_RAMP) * disagreement
-
-    def _masked_loss(self, expert: nn.Module, batch: TrainBatch) -> Tensor:
-        """The deep network is shown a random share of the labels, and answers for the rest."""
-        x, extra_features, adj = batch.views["deep"]
-        shown = torch.rand(len(x), 1, device=x.device) < torch.rand((), device=x.device)
-        extra_features = extra_features.clone()
-        extra_features[:, : self.sizes.num_classes] *= shown
-        errors = cross_entropy(expert(x, extra_features, adj, batch.rows), batch.y, reduction="none")
-        asked = ~shown[batch.rows, 0]
-        return (errors.view(len(asked), -1).mean(1) * asked).sum() / asked.sum().clamp(min=1)
+        guesses = None if pseudo_labels is None else pseudo_labels[region]
+        return self.on_device((views, Examples(torch.searchsorted(region, nodes), graph.y[nodes], guesses)))
 
     # Judging them
 
     def validation_scores(self) -> dict[str, float]:
         val, y = self._validation_labels()
-        self.network_losses, self.is_validated = {}, False
+        self.network_losses = {}
         due = (self.current_epoch + 1) % VALIDATE_EVERY == 0 or not self.state["networks"]
         # Between validations the last scores stand, but a callback that monitors them needs some from the first epoch.
         if not len(val) or not (due or "val/acc" not in self.trainer.callback_metrics):
@@ -267,7 +231,6 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         logits = {name: self._logits(name) for name in changed}
         latest = latest | {name: tempered(own[val], y) for name, own in logits.items()}
         if due:
-            self.is_validated = True
             self.state["val_logits"] = latest
             self.network_losses = {name: float(cross_entropy(latest[name], y)) for name in training}
             if "alike" in training and not self.sizes.multilabel:
@@ -276,7 +239,7 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         members += [] if self.inputs.ensemble_logits is None else [self.inputs.ensemble_logits[val]]
         # The best of the members and their mean stands in for the blend, which takes too long to fit each time.
         best = min([*members, torch.stack(members).mean(0)], key=lambda own: float(cross_entropy(own, y)))
-        right = decide(self._objective.expected(best), y) == y
+        right = decide(self._estimator.objective.expected(best), y) == y
         scores = {"acc": float(right.float().mean()), "loss": float(cross_entropy(best, y))} | self.network_losses
         if not due:
             self.trainer.callback_metrics.update({f"val/{k}": torch.tensor(v, device="cpu") for k, v in scores.items()})
@@ -287,11 +250,10 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         self.state["finished"] = finished
         if self.networks is None and self.inputs.ensemble_logits is not None:
             val, y = self._validation_labels()
-            prior = self._objective.scores(self._objective.prior(as_flags(y, self.sizes.num_classes)))
-            rivals = self.inputs.ensemble_logits[val], prior.expand(len(y), -1)
-            ensemble_loss, prior_loss = self.trainer.strategy.broadcast(
-                [float(cross_entropy(own, y)) for own in rivals]
-            )
+            objective = self._estimator.objective
+            prior = objective.scores(objective.prior(as_flags(y, self.sizes.num_classes))).expand(len(y), -1)
+            ensemble_loss = float(cross_entropy(self.inputs.ensemble_logits[val], y))
+            prior_loss = float(cross_entropy(prior, y))
             self.state["networks"] = [
                 name
                 for name in self.state["networks"]
@@ -311,8 +273,8 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
                 self._fit_blend(self._member_logits())
 
     def infer(self) -> SupervisedPrediction:
-        ensemble, networks, logits = self.state.get("ensemble"), self.state["networks"], self.inputs.ensemble_logits
-        shares = {} if ensemble is None else (ensemble["model"]["blend"] if self.on_new_graph else ensemble)["shares"]
+        ensemble, networks = self.state.get("ensemble"), self.state["networks"]
+        logits, shares = self.inputs.ensemble_logits, self.inputs.shares
         if networks:
             members = self._member_logits()
             weights = self.state["blend"] if "blend" in self.state else self._fit_blend(members)
@@ -322,20 +284,11 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
             if ensemble is not None and not self.on_new_graph and weights[-1] > 0:
                 logits[train] = members[-1, train]  # The networks have learned these labels, so they cannot judge them.
         assert logits is not None
-        details = describe(shares, ensemble, self.note)
-        own_graph = ensemble is not None and not self.on_new_graph
-        alone = ensemble["columns_alone"] if ensemble is not None and own_graph else None
-        return SupervisedPrediction(
-            probabilities=self._objective.expected(logits),
-            embedding=self._centred(logits),
-            details=details,
-            out_of_fold=own_graph,
-            columns_alone=None if alone is None else self._objective.expected(alone),
-        )
+        return as_prediction(logits, shares, self._estimator.objective, ensemble, self.on_new_graph, self._context)
 
     def _logits(self, name: str) -> Tensor:
         """Return a network's logits for every node, from every neighbour."""
-        expert, (x, extra_features, adj) = cast(Expert, self.experts[name]), self.inputs.views[name]
+        expert, (x, extra_features, adj) = self._expert(name), self.inputs.views[name]
         if self.batch_size is None:
             return expert(x, extra_features, adj)
         parts = list(slices(len(x), self.batch_size))
@@ -346,20 +299,33 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
     def _member_logits(self) -> Tensor:
         """Return the logits of each network, and then the ensemble's, ``[M, N, C]``."""
         logits = [self._logits(name) for name in self.state["networks"]] + [self.inputs.ensemble_logits]
-        return self._centred(torch.stack([own for own in logits if own is not None]))
-
-    def _centred(self, logits: Tensor) -> Tensor:
-        return logits if self.sizes.multilabel else logits - logits.mean(-1, keepdim=True)
+        return self._estimator.objective.centred(torch.stack([own for own in logits if own is not None]))
 
     def _fit_blend(self, members: Tensor) -> Tensor:
-        if self.inputs.graph.y is None:  # This is a checkpoint from mid-fit, on a graph with no labels.
-            weights = members.new_ones(len(members))
-            return weights.cumsum(0).eq(len(members)).float() if "ensemble" in self.state else weights / len(members)
+        choices = torch.eye(len(members), device=members.device)
+        if self.on_new_graph:  # The checkpoint is from the middle of a fit, so the networks have not been judged.
+            return choices[-1] if "ensemble" in self.state else choices.mean(0)
         val, y = self._validation_labels()
         with torch.inference_mode(False):
             if len(val):
                 self.state["blend"] = fit_blend(members[:, val].clone(), y.clone(), "ensemble" in self.state)
             else:
                 self.note("No label can be spared to validate, so AutoClassify assumes that neighbours are alike.")
-                self.state["blend"] = torch.eye(len(members), device=members.device)[0]
+                self.state["blend"] = choices[0].clone()
         return self.state["blend"]
+
+    # Checkpoints
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        """torch calls this before it loads the children's weights, so the networks can still be built for them."""
+        super().set_extra_state(state)
+        if list(self.experts) != self.state["networks"]:
+            self._build_networks()
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """A network that was tried and dropped is not saved."""
+        super().on_save_checkpoint(checkpoint)
+        saved = checkpoint["state_dict"]["_extra_state"]
+        if not saved["state"]["networks"]:
+            checkpoint.pop("last_weights", None)
+            checkpoint.update(state_dict={"_extra_state": saved}, optimizer_states=[], lr_schedulers=[])

@@ -4,17 +4,17 @@ from nodelight.estimators.ensemble.fitting import Ensemble
 from nodelight.estimators.ensemble.folds import Folds
 from nodelight.graph.attributed import Graph
 
-MOST_WORK, EDGES_PER_NODE = 30_000, 10
+MAX_WORK, EDGES_PER_NODE = 30_000, 10
 """No network is tried on a graph of more nodes, where so many edges cost as much as a node."""
 MANY_LABELS = 1_000
-LEAST_GAIN = 0.1
+MIN_GAIN = 0.1
 """The deep network is tried only if the edges took this share off the ensemble's loss."""
 TRIAL_EPOCHS, CATCH_UP_EPOCHS, CLOSE_ENOUGH = 30, 80, 0.9
 
 
 def is_affordable(num_nodes: int, num_edges: int) -> bool:
     """Return whether networks are tried unasked on a graph of that many nodes and undirected edges."""
-    return num_nodes + num_edges / EDGES_PER_NODE <= MOST_WORK
+    return num_nodes + num_edges / EDGES_PER_NODE <= MAX_WORK
 
 
 def promising_networks(graph: Graph, ensemble: Ensemble, folds: Folds) -> list[str]:
@@ -26,7 +26,7 @@ def promising_networks(graph: Graph, ensemble: Ensemble, folds: Folds) -> list[s
     if len(graph.train) < MANY_LABELS:
         return ["alike"]
     alone = ensemble["columns_alone"]
-    return ["deep"] if alone is None or folds.loss(ensemble["scores"]) < (1 - LEAST_GAIN) * folds.loss(alone) else []
+    return ["deep"] if alone is None or folds.loss(ensemble["scores"]) < (1 - MIN_GAIN) * folds.loss(alone) else []
 
 
 def is_trailing(name: str, best_loss: float, ensemble_loss: float, prior_loss: float, epochs: int) -> bool:

@@ -22,15 +22,10 @@ class BestOfEach(BestWeights):
         self.records: dict[str, tuple[float, int]] = {}
 
     def on_validation_end(self, trainer: Trainer, method: AutoClassify) -> None:
-        if (
-            trainer.state.fn != "fit"
-            or trainer.sanity_checking
-            or not method.is_validated
-            or not method.state["networks"]
-        ):
+        if trainer.state.fn != "fit" or trainer.sanity_checking or not method.network_losses:
             return
         epoch, weights = trainer.current_epoch, copy_weights(method)
-        for name, loss in trainer.strategy.broadcast(method.network_losses).items():
+        for name, loss in method.network_losses.items():
             if name not in self.records or loss < self.records[name][0]:
                 self.records = self.records | {name: (loss, epoch)}
                 self.best = (self.best or {}) | {k: v for k, v in weights.items() if k.startswith(f"experts.{name}.")}
