@@ -30,7 +30,7 @@ def find_leaks(dataset: Dataset, known: np.ndarray) -> list[str]:
         known: Which nodes have an answer, ``[N]``.
     """
     attributes, train = dataset.source.nodes.attributes, dataset.parts["train"].numpy()
-    if attributes is None or dataset.source.nodes.legacy or len(train) < FEWEST_ROWS:
+    if attributes is None or not dataset.source.nodes.rules.finds_leaks or len(train) < FEWEST_ROWS:
         return []
     unknown, leaks = ~known & ~attributes.table.added, []
     for name, kind, features in dataset.graph.columns if unknown.any() else ():
