@@ -2,5 +2,6 @@
 
 from nodelight.engine.api import fit, load
 from nodelight.engine.result import Result
+from nodelight.report.dashboard import Dashboard
 
-__all__ = ["Result", "fit", "load"]
+__all__ = ["Dashboard", "Result", "fit", "load"]
