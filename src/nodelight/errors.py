@@ -42,7 +42,7 @@ class Interrupted(TrainingError):
         super().__init__(
             "Interrupted." + (f" Resume with: nodelight fit --ckpt_path {checkpoint}" if checkpoint else "")
         )
-        self.status = 128 + signum
+        self.signum, self.status = signum, 128 + signum
 
 
 class LostRank(TrainingError):

@@ -1,8 +1,8 @@
-"""Ctrl-C and SIGTERM, at any stage of a run."""
+"""Signals that stop a run, at any of its stages."""
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 
@@ -16,11 +16,11 @@ class Unwinding(BaseException):
 
 
 @contextmanager
-def interruptible() -> Iterator[None]:
-    """Unwind the block when a signal arrives, so that it can tidy up.
+def interruptible(signums: Iterable[int] = STOP_SIGNALS) -> Iterator[None]:
+    """Unwind the block when one of these signals arrives, so that it can tidy up.
 
-    The block then raises ``KeyboardInterrupt`` for Ctrl-C and ``Interrupted`` for SIGTERM, whatever a library made of
-    the unwinding on its way out. A signal that the caller already handles is left to the caller.
+    The block then raises ``KeyboardInterrupt`` for Ctrl-C and ``Interrupted`` for another signal, whatever a library
+    made of the unwinding on its way out. A signal that the caller already handles is left to the caller.
     """
     received: list[int] = []
 
@@ -30,7 +30,7 @@ def interruptible() -> Iterator[None]:
 
     unhandled = (signal.SIG_DFL, signal.SIG_IGN, signal.default_int_handler)
     on_main_thread = threading.current_thread() is threading.main_thread()
-    signums = [signum for signum in STOP_SIGNALS if on_main_thread and signal.getsignal(signum) in unhandled]
+    signums = [signum for signum in signums if on_main_thread and signal.getsignal(signum) in unhandled]
     earlier = {signum: signal.signal(signum, unwind) for signum in signums}
     try:
         yield

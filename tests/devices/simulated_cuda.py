@@ -130,6 +130,7 @@ def simulated_cuda(count=1):
         lightning_cuda: _constant_functions(_check_cuda_matmul_precision=None, _clear_cuda_memory=None),
     }
     with ExitStack() as stack:
+        stack.enter_context(mock.patch.dict(os.environ, PYTORCH_NVML_BASED_CUDA_CHECK="1"))
         for owner, attributes in patches.items():
             stack.enter_context(mock.patch.multiple(owner, **attributes))
         with simulated_autocast(), simulated_nccl(), _CudaRules():

@@ -4,13 +4,14 @@ import lightning
 import pytest
 import torch
 from lightning.pytorch.accelerators import CUDAAccelerator
+from lightning.pytorch.strategies import DDPStrategy
 from sklearn.metrics import adjusted_rand_score
 
 import nodelight as nl
 from benchmarks.common import make
 from tests.helpers import METHODS, ROOT, TRAINED, fit, metrics
 
-pytestmark = pytest.mark.usefixtures("cuda")
+pytestmark = [pytest.mark.usefixtures("cuda"), pytest.mark.slow]
 
 
 class OnTheDevice(lightning.Callback):
@@ -19,6 +20,8 @@ class OnTheDevice(lightning.Callback):
     def on_train_end(self, trainer, method):
         assert isinstance(trainer.accelerator, CUDAAccelerator) and method.device.type == "cuda"
         assert all(weights.is_cuda for weights in method.parameters())
+        if isinstance(trainer.strategy, DDPStrategy):
+            assert trainer.strategy.model.device_ids == [method.device.index]
 
 
 def quick(name, **settings):
@@ -45,7 +48,7 @@ def assert_alike(first, second):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_fits_resumes_and_predicts(name):
-    fit_on_device(quick(name), graph(), max_epochs=2, out="part")
+    fit_on_device(quick(name), graph(), max_epochs=2, out="part", deterministic=True)
     resumed = fit_on_device(quick(name), graph(), ckpt_path="part/model.ckpt", out="whole")
     assert resumed.history["epoch"].tolist() == list(range(len(resumed.history)))
     for accelerator in ("cuda", "cpu"):
@@ -55,11 +58,14 @@ def test_fits_resumes_and_predicts(name):
     assert all(value.is_cpu for value in vars(prediction).values() if torch.is_tensor(value))
 
 
+@pytest.mark.parametrize("batch_size", [None, 32])
 @pytest.mark.parametrize("name", TRAINED)
-def test_fits_and_resumes_in_batches(name):
-    fit_on_device(quick(name), graph(batch_size=32), max_epochs=2, out="part")
-    resumed = fit_on_device(quick(name), graph(batch_size=32), ckpt_path="part/model.ckpt")
-    assert_alike(resumed, resumed.predict(accelerator="cpu"))
+def test_fits_resumes_and_predicts_under_ddp_in_mixed_precision(name, batch_size):
+    options = {"strategy": "ddp", "precision": "bf16-mixed", "deterministic": True}
+    fit_on_device(quick(name), graph(batch_size=batch_size), max_epochs=2, out="part", **options)
+    resumed = fit_on_device(quick(name), graph(batch_size=batch_size), ckpt_path="part/model.ckpt", **options)
+    assert resumed.history["epoch"].tolist() == [0, 1, 2]
+    assert_alike(resumed.predict(accelerator="cuda", **options), resumed.predict(accelerator="cpu"))
 
 
 @pytest.mark.parametrize(
@@ -93,6 +99,10 @@ def test_takes_a_pyg_graph_that_is_on_the_device_already(cuda, batch_size):
     assert data.to(cuda).batch.is_cuda
     found = fit_on_device(quick("GAT"), nl.InMemory(data, batch_size=batch_size))
     assert found.predictions.equals(expected.predictions)
+
+
+def test_a_solver_runs_under_a_config_for_all_gpus_on_a_machine_with_one():
+    assert len(fit(nl.WVRN(), graph(), accelerator="cuda", devices=-1, strategy="ddp").predictions) == 60
 
 
 def test_the_command_line_picks_the_device_and_mixes_precision(cli, cliques):

@@ -81,6 +81,24 @@ def test_in_python_ctrl_c_is_a_keyboard_interrupt(monkeypatch):
         fit(nl.GAT(), nl.Planted(60))
 
 
+@pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])
+def test_a_solver_whose_step_is_its_whole_fit_stops_at_once(signum):
+    reached = []
+
+    class Slow(nl.SolverMethod):
+        def sweep(self):
+            os.kill(os.getpid(), signum)
+            reached.append("the end of the step")
+            return {}
+
+        def infer(self):
+            raise AssertionError
+
+    with pytest.raises(KeyboardInterrupt if signum == signal.SIGINT else nl.TrainingError):
+        fit(Slow(), nl.Planted(60), out="run")
+    assert not reached and not Path("run").exists()
+
+
 def test_other_settings_never_take_over_an_unfinished_run(cli, cliques, monkeypatch, refused, capsys):
     interrupt(monkeypatch, "training", signal.SIGTERM)
     assert main(f"{FIT} {cliques}".split()) == 143 and "--ckpt_path" in capsys.readouterr().err

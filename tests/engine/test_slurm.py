@@ -9,12 +9,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+import wandb
 from lightning.pytorch.utilities import rank_zero_only
 
 import nodelight as nl
 from nodelight.cli import main
 from nodelight.data.workers import default_workers
+from nodelight.runs.folder import RunFolder
 from nodelight.training.trainer import make_trainer
+from tests.engine.test_interruptions import STAGES, interrupt
 from tests.helpers import ROOT, predictions
 from tests.processes import finish, free_port, start, wait_for
 
@@ -26,6 +29,12 @@ def in_a_job(monkeypatch, task=0, tasks=1):
     for name, value in job.items():
         monkeypatch.setenv(f"SLURM_{name}", str(value))
     monkeypatch.setattr(rank_zero_only, "rank", task)  # Lightning reads this from SLURM_PROCID as it is imported.
+
+
+def install_scontrol(monkeypatch):
+    Path("scontrol").write_text('#!/bin/sh\necho "$@" >> asked')
+    Path("scontrol").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
 
 
 def test_another_jobs_checkpoint_is_never_loaded(cli, monkeypatch):
@@ -45,9 +54,7 @@ def test_another_jobs_checkpoint_is_never_loaded(cli, monkeypatch):
 def test_a_requeued_job_resumes(out, cli, monkeypatch):
     cli(f"{FIT} --out whole")
     in_a_job(monkeypatch)
-    Path("scontrol").write_text('#!/bin/sh\necho "$@" > asked')
-    Path("scontrol").chmod(0o755)
-    monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
+    install_scontrol(monkeypatch)
     losses, epochs = nl.GAT.losses, []
 
     def warned_in_epoch_3(method, nodes):
@@ -62,6 +69,42 @@ def test_a_requeued_job_resumes(out, cli, monkeypatch):
     (folder,) = [Path("job")] if out else Path("runs").iterdir()
     assert epochs == pd.read_csv(folder / "history.csv")["epoch"].tolist() == list(range(8))
     assert predictions(folder).equals(predictions("whole")) and not list(Path().glob("hpc_ckpt*"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGUSR1")
+@pytest.mark.parametrize("stage", STAGES)
+def test_the_warning_requeues_the_job_at_any_stage(stage, cli, cliques, monkeypatch):
+    line = f"fit --model GAT {cliques} --trainer.max_epochs 6 --report false"
+    cli(f"{line} --out whole")
+    in_a_job(monkeypatch)
+    install_scontrol(monkeypatch)
+    interrupt(monkeypatch, stage, signal.SIGUSR1)
+    assert main(f"{line} --out job".split()) == 128 + signal.SIGUSR1 and Path("asked").read_text() == "requeue 4321\n"
+    assert Path("job/model.ckpt").exists() == (stage not in ("reading", "preparing"))
+    assert signal.getsignal(signal.SIGUSR1) == signal.SIG_DFL
+    cli(f"{line} --out job")
+    assert predictions("job").equals(predictions("whole"))
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGUSR1")
+def test_a_job_that_has_written_its_answer_is_not_requeued(monkeypatch):
+    in_a_job(monkeypatch)
+    install_scontrol(monkeypatch)
+    monkeypatch.setattr(RunFolder, "release", lambda *_: os.kill(os.getpid(), signal.SIGUSR1))
+    main(f"{FIT} --out job".split())
+    assert len(predictions("job")) == 90 and not Path("asked").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGUSR1")
+def test_a_job_that_is_requeued_before_its_first_checkpoint_keeps_its_wandb_run(cli, monkeypatch):
+    in_a_job(monkeypatch)
+    install_scontrol(monkeypatch)
+    ids = []
+    interrupt(monkeypatch, "preparing", signal.SIGUSR1, lambda: ids.append(wandb.run.id))
+    assert main(f"{FIT} --wandb tests --out job".split()) == 128 + signal.SIGUSR1
+    cli(f"{FIT} --wandb tests --out job")
+    assert [path.stem for path in Path("job").rglob("*.wandb")] == [f"run-{ids[0]}"]
 
 
 def test_independent_tasks_each_write_their_folder(cli, monkeypatch):
@@ -82,6 +125,7 @@ wait %1 && wait %2
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="SLURM runs on Linux")
 def test_the_example_script_requeues_and_resumes_on_two_machines():
     for name, text in ("srun", SRUN), ("scontrol", '#!/bin/sh\necho "$@" > asked'):

@@ -17,6 +17,7 @@ import nodelight as nl
 from tests.helpers import fit, metrics, wandb_history, wandb_records
 
 DAEGC = "fit --model DAEGC --model.num_clusters 2 --model.pretrain_epochs 2 --trainer.max_epochs 4"
+pytestmark = pytest.mark.slow
 KEY = "0" * 40
 PROJECT = {"id": "1", "name": "tests", "entity": {"id": "1", "name": "team"}}
 ANSWER = {
@@ -78,7 +79,9 @@ def test_nothing_is_sent_after_wandb_offline(requests, cli, cliques, monkeypatch
 def test_a_run_is_online_after_a_login(requests, cli, cliques, monkeypatch):
     monkeypatch.setattr("nodelight.engine.run.log_tables", lambda *_, **__: None)  # The server keeps no artifacts.
     wandb_command("login", "--host", os.environ["WANDB_BASE_URL"], KEY)
+    settings = {path: path.read_bytes() for path in Path("wandb_config_dir").iterdir()}
     assert "offline" not in cli(f"{DAEGC} {cliques} --wandb tests --out run")
+    assert settings == {path: path.read_bytes() for path in Path("wandb_config_dir").iterdir()}
     assert any(b"upsertBucket" in body for body in requests) and any(b"train/loss" in body for body in requests)
 
 
@@ -102,6 +105,29 @@ def test_ids_and_columns_are_sent_only_on_request(asked, cli, cliques):
     cli(f"{DAEGC} {cliques} --wandb tests --wandb_tables {asked} --out run")
     sent = b"".join(path.read_bytes() for path in Path("run/wandb").rglob("*") if path.suffix in (".json", ".wandb"))
     assert (b"red3" in sent, b"Oslo" in sent) == (asked, asked)
+
+
+def test_the_report_is_sent_only_on_request(cli, cliques):
+    for asked in (False, True):
+        cli(f"fit --model WVRN {cliques} --wandb tests --wandb_report {asked} --out {asked}")
+        assert ["<svg" in page.read_text() for page in Path(f"{asked}/wandb").rglob("*.html")] == [True] * asked
+
+
+def test_a_resumed_fit_goes_on_in_the_same_run(cli, cliques):
+    cli(f"{DAEGC} {cliques} --wandb tests --out first")
+    cli("fit --ckpt_path first --trainer.max_epochs 5 --out untracked")
+    cli("fit --ckpt_path untracked --trainer.max_epochs 7 --wandb tests --out second")
+    cli("test --ckpt_path second --wandb tests --out tested")
+    first, second, tested = (next(Path(name).rglob("*.wandb")).name for name in ("first", "second", "tested"))
+    assert first == second != tested and not Path("untracked/wandb").exists()
+    assert wandb_history("second", "epoch") == [5, 6]
+
+
+def test_no_retired_argument_is_passed_to_wandb(cli, monkeypatch):
+    given, init = {}, wandb.init
+    monkeypatch.setattr(wandb, "init", lambda **options: given.update(options) or init(**options))
+    cli("fit --model WVRN --data Planted --data.num_nodes 60 --wandb tests")
+    assert given["project"] == "tests" and "anonymous" not in given
 
 
 def test_wandb_goes_offline_without_a_login(cli, requests, cliques):

@@ -58,6 +58,7 @@ class NodelightCLI(LightningCLI):
         parser.add_argument(
             "--wandb_tables", type=bool, default=False, help="Send W&B ids, names and descriptions too."
         )
+        parser.add_argument("--wandb_report", type=bool, default=False, help="Send W&B the report, with all it shows.")
         parser.add_argument("--report", type=bool, default=True, help="Write report.html.")
         parser.add_optimizer_args((Optimizer,))
         parser.add_lr_scheduler_args()
@@ -103,6 +104,7 @@ def run(command: str, args: list[str]) -> None:
         wandb=config.wandb,
         wandb_checkpoint=config.wandb_checkpoint,
         wandb_tables=config.wandb_tables,
+        wandb_report=config.wandb_report,
         report=config.report,
         optimization={name: cli.written[name] for name in ("optimizer", "lr_scheduler") if cli.written.get(name)},
         trainer=trainer,

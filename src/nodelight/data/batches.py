@@ -37,8 +37,6 @@ class Batch:
         """Move only what was cut. The graph was moved once, when it was prepared, and the nodes index it there."""
         return self if self.cut is None else replace(self, cut=move_data_to_device(self.cut, device))
 
-    _replace = replace
-
 
 class LoaderPlan(NamedTuple):
     """What a datamodule's loaders give out.

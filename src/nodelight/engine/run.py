@@ -29,20 +29,22 @@ from nodelight.methods.base import AnyMethod
 from nodelight.methods.gradient import GradientMethod
 from nodelight.methods.memory import advice
 from nodelight.parallel.ranks import ALONE
+from nodelight.report.dashboard import Dashboard
 from nodelight.report.page import Report
 from nodelight.runs.checkpoint import RESUMED_TRAINER_SETTINGS, checkpoint_file, read_checkpoint, restore
 from nodelight.runs.features import RunFeatures
-from nodelight.runs.folder import CHECKPOINT, CONFIG, RunFolder, config_text
+from nodelight.runs.folder import CHECKPOINT, CONFIG, SUMMARY, RunFolder, config_text
 from nodelight.runs.saved import Outputs, tables_to_keep, write_outputs
-from nodelight.runs.tracking import Tracking, log_checkpoint, log_tables
+from nodelight.runs.tracking import RUN_ID, Tracking, log_checkpoint, log_report, log_tables
 from nodelight.tasks.base import Task
 from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.link_scores import beside_the_indices
 from nodelight.tasks.prediction import Prediction
 from nodelight.tasks.supervised import beside_the_baselines
 from nodelight.training.checkpoints import RunCheckpoint
+from nodelight.training.devices import is_live_gpu, prediction_device
 from nodelight.training.distributed import is_lost_rank, launch_early, ranks_of, reruns_the_script
-from nodelight.training.slurm import requeue_signal
+from nodelight.training.slurm import requeue_signal, requeueing
 from nodelight.training.trainer import as_list, make_trainer, on_one_device, predict_callbacks, quiet_lightning
 from nodelight.writing import recording_writes
 
@@ -72,6 +74,7 @@ class Run:
     wandb_group: str | None = None
     wandb_checkpoint: bool = False
     wandb_tables: bool = False
+    wandb_report: bool = False
     report: bool = True
     trainer: dict[str, Any] = field(default_factory=dict)
     trainer_config: dict[str, Any] | None = None
@@ -79,12 +82,13 @@ class Run:
     reload: bool = True
     is_command: bool = False
     folder: RunFolder | None = field(default=None, init=False)
+    _wandb_id: str | None = field(default=None, init=False)
 
     def execute(self) -> Outputs:
         """Do the run, write its folder if it has one, and return what it found."""
         check_seed(self.seed)
         try:
-            with interruptible(), isolated(), quiet_lightning():
+            with interruptible(), requeueing(self._requeue_signal, self._has_work_left), isolated(), quiet_lightning():
                 self._restore()
                 trainer, saver = self._make_trainer()
                 destination = Destination(self.out, self._config(), self.ckpt_path if self._fitting else None)
@@ -115,13 +119,20 @@ class Run:
             isinstance(self.method, GradientMethod) and hasattr(self.method, "lr") and not self.method.tags.one_device
         )
 
+    @property
+    def _requeue_signal(self) -> int | None:
+        return requeue_signal(as_list(self.trainer.get("plugins")))
+
+    def _has_work_left(self) -> bool:
+        return not (self.is_command and self.folder and (self.folder.path / SUMMARY).exists())
+
     def _restore(self) -> None:
         """Take the weights, the seed and the settings that shape training from the checkpoint, if there is one."""
         if self.ckpt_path is not None:
             checkpoint = read_checkpoint(self.ckpt_path)
             self.seed = restore(self.method, checkpoint).seed
             if self._fitting:
-                saved = checkpoint.get("trainer_settings", {})
+                saved, self._wandb_id = checkpoint.get("trainer_settings", {}), checkpoint.get(RUN_ID)
                 self.trainer = {name: saved[name] for name in RESUMED_TRAINER_SETTINGS if name in saved} | self.trainer
                 self.optimization = optimizers.resumed(checkpoint.get("optimization", {}), self.optimization)
         if self._fitting and self.trainer.get("max_epochs") is None and self.trainer.get("max_steps", -1) == -1:
@@ -133,7 +144,7 @@ class Run:
             None,
             {"trainer_settings": resumed, "optimization": self.optimization},
             periodic=self.trainer.get("enable_checkpointing") is not False,
-            requeue_signal=requeue_signal(as_list(self.trainer.get("plugins"))),
+            requeue_signal=self._requeue_signal,
         )
         options = self.trainer | {"enable_checkpointing": True}
         trainer = make_trainer(options, [saver])
@@ -183,7 +194,7 @@ class Run:
                 if self._fitting and path and (path / CHECKPOINT).exists():
                     say(f"{path} holds this run, unfinished, so it goes on from its checkpoint.")
                     self.ckpt_path = path
-                    read_checkpoint(path)
+                    self._wandb_id = read_checkpoint(path).get(RUN_ID)
                 if self.folder:
                     self.folder.write_text(CONFIG, config_text(destination.config))
                     saver.path = self.folder.path / CHECKPOINT
@@ -191,9 +202,12 @@ class Run:
                         trainer.loggers = [CSVLogger(self.folder.path, name="logs", version="")]
                         written += [self.folder.path / "logs" / name for name in ("hparams.yaml", "metrics.csv", "")]
                 if self.wandb and is_rank_zero():
-                    tracking = Tracking(self.wandb, self.folder.path if self.folder else None, self.wandb_group)
+                    tracking = Tracking(self.wandb, path, self.wandb_group, self._wandb_id)
+                saver.settings[RUN_ID] = tracking.id if tracking else self._wandb_id
                 if self.wandb:  # Lightning's own callbacks expect a logger on every rank or on none.
                     trainer.loggers = [*trainer.loggers, tracking.logger if tracking else DummyLogger()]
+                if trainer.loggers and not _dashboards(trainer):
+                    trainer.callbacks.insert(0, Dashboard(names=self.wandb_tables))  # type: ignore[attr-defined]
                 for logger in trainer.loggers:
                     logger.log_hyperparams(destination.config)
                 yield
@@ -209,13 +223,13 @@ class Run:
         method, device = self.method, trainer.strategy.root_device
         costs = {}
         if self._fitting:
-            if device.type == "cuda" and torch.cuda.is_initialized():
+            if is_live_gpu(device):
                 torch.cuda.reset_peak_memory_stats(device)
             began = time.perf_counter()
             resume = self.ckpt_path and checkpoint_file(self.ckpt_path)
             trainer.fit(method, datamodule=self.data, ckpt_path=resume, weights_only=True)
             # In full precision, as any later prediction from the checkpoint will be.
-            alone = {"accelerator": device.type, "devices": [device.index] if device.type == "cuda" else 1}
+            alone = prediction_device(trainer)
             callbacks = predict_callbacks(self.trainer.get("callbacks")) if is_rank_zero() else []
             with method.sharing(ranks_of(trainer) if reruns_the_script(trainer) else ALONE):
                 make_trainer(alone | {"enable_checkpointing": False}, callbacks).predict(method, datamodule=self.data)
@@ -250,7 +264,7 @@ class Run:
                 "preset": self.method.preset_label,
                 "graph": dataset.source.name,
                 "seed": self.seed,
-                "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+                "device": torch.cuda.get_device_name(device) if is_live_gpu(device) else device.type,
                 "versions": {name: version(name) for name in ("nodelight", "torch", "lightning")},
                 "data": self._summary,
                 "notes": self.method.notes,
@@ -274,14 +288,23 @@ class Run:
                 write_outputs(self.folder, outputs)
                 raise
             write_outputs(self.folder, outputs)
+        for dashboard in _dashboards(trainer):
+            part = {"predict": None, "validate": "val"}.get(self.stage, "test")
+            dashboard.draw_answer(trainer, self.method, prediction, part)
         for logger in trainer.loggers:
             logger.log_metrics(outputs.metrics, step=trainer.current_epoch)
             if isinstance(logger, WandbLogger):
                 log_tables(logger, report.tables(), with_text=self.wandb_tables)
+                if self.wandb_report:
+                    log_report(logger, report.html())
                 if self.wandb_checkpoint and self.folder and self._fitting:
                     log_checkpoint(logger, self.folder.path / CHECKPOINT)
             logger.finalize("success")
         say(_closing_lines(task, outputs, self.folder))
+
+
+def _dashboards(trainer: Trainer) -> list[Dashboard]:
+    return [callback for callback in trainer.callbacks if isinstance(callback, Dashboard)]  # type: ignore[attr-defined]
 
 
 def check_seed(seed: int) -> None:
@@ -296,7 +319,7 @@ def _peak_memory(device: torch.device) -> dict[str, float]:
         import resource
 
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    on_gpu = {"memory/gpu_peak_mb": torch.cuda.max_memory_allocated(device) / 2**20} if device.type == "cuda" else {}
+    on_gpu = {"memory/gpu_peak_mb": torch.cuda.max_memory_allocated(device) / 2**20} if is_live_gpu(device) else {}
     return {"memory/peak_mb": peak / 2**20} | on_gpu
 
 

@@ -329,10 +329,6 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
     def configure_callbacks(self) -> list[Callback]:
         return [Scoring(), History(), StopWhenDone()]
 
-    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
-        """Only what was cut moves. The graph was moved once, when it was prepared, and the nodes index it there."""
-        return batch if batch.cut is None else batch._replace(cut=move_data_to_device(batch.cut, device))
-
     def step_seed(self, batch: Batch, batch_idx: int) -> int:
         """Seeding each step makes a resumed run exact. Ranks that share one batch share its dropout too."""
         return mix_seed(self.seed, self.current_epoch, batch_idx, 0 if batch.nodes is None else self.global_rank)

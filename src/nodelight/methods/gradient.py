@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import torch
 from lightning.pytorch import Callback
+from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor, nn
 from torch.optim import Optimizer
@@ -100,7 +101,7 @@ class GradientMethod(Method[Inputs, State]):
             self._cut = None
         loss = torch.stack([term.float() for term in terms.values()]).sum() if terms and self._has_weights else None
         self.terms = {name: term.detach() for name, term in (terms if loss is None else terms | {"loss": loss}).items()}
-        if loss is not None and self.trainer.world_size > 1:  # DDP needs a gradient for every weight in every step.
+        if loss is not None and isinstance(self.trainer.strategy, DDPStrategy):  # It needs every weight's gradient.
             loss = loss + 0 * sum(weight.flatten()[:1].sum() for weight in self.parameters() if weight.requires_grad)
         return self.no_loss() if loss is None else loss
 

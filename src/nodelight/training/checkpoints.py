@@ -17,10 +17,10 @@ from lightning.pytorch.utilities import move_data_to_device
 
 from nodelight.errors import InputError, Interrupted
 from nodelight.interrupts import STOP_SIGNALS
-from nodelight.training.slurm import requeue
 from nodelight.writing import atomic_write
 
-SHORTEST_INTERVAL, TIME_SHARE = 2.0, 0.03
+MIN_SECONDS_BETWEEN_SAVES = 2.0
+MAX_TIME_SHARE = 0.03
 BATCHES_BETWEEN_CHECKS = 10
 
 
@@ -57,11 +57,13 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 class RunCheckpoint(Checkpoint):
     """Saves after the first epoch, then as often as 3% of the time allows, at the end, and on SIGTERM or Ctrl-C.
 
+    While there is training to save, a signal is held until the step ends. At other times it stops the run at once.
+
     Args:
         path: Known to rank 0 alone, which tells the rest. None saves nothing.
         settings: What a resume must know besides the method's own settings, by its key in the checkpoint.
         periodic: Whether to save while the fit runs.
-        requeue_signal: On this signal, save, have SLURM requeue the job, and stop.
+        requeue_signal: SLURM's warning that time is nearly up, on which it also saves and stops.
     """
 
     def __init__(self, path: Path | None, settings: dict[str, Any], periodic: bool, requeue_signal: int | None) -> None:
@@ -74,16 +76,14 @@ class RunCheckpoint(Checkpoint):
         self.path = trainer.strategy.broadcast(self.path)
 
     def on_train_start(self, trainer: Trainer, method: LightningModule) -> None:
-        if self.path and threading.current_thread() is threading.main_thread():
-            self.handlers = {
-                signum: signal.signal(signum, self._remember)
-                for signum in (*STOP_SIGNALS, self.requeue_signal)
-                if signum
-            }
+        # A solver has nothing to save before its first step ends, and that step may be its whole fit.
+        if next(method.parameters(), None) is not None:
+            self._hold_signals()
 
     def on_train_batch_end(
         self, trainer: Trainer, method: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
+        self._hold_signals()
         # Only just after an optimiser step, as a checkpoint holds no gradients.
         every = math.lcm(BATCHES_BETWEEN_CHECKS, trainer.accumulate_grad_batches)
         if (batch_idx + 1) % every == 0 and not trainer.is_last_batch:
@@ -111,7 +111,12 @@ class RunCheckpoint(Checkpoint):
         began = time.monotonic()
         if self.path:
             trainer.save_checkpoint(self.path, weights_only=False)
-        self.due = began + max(SHORTEST_INTERVAL, (time.monotonic() - began) / TIME_SHARE)
+        self.due = began + max(MIN_SECONDS_BETWEEN_SAVES, (time.monotonic() - began) / MAX_TIME_SHARE)
+
+    def _hold_signals(self) -> None:
+        if self.path and not self.handlers and threading.current_thread() is threading.main_thread():
+            signums = [signum for signum in (*STOP_SIGNALS, self.requeue_signal) if signum]
+            self.handlers = {signum: signal.signal(signum, self._remember) for signum in signums}
 
     def _remember(self, signum: int, frame: Any) -> None:
         if self.signum == signum == signal.SIGINT:  # a second Ctrl-C does not wait
@@ -121,10 +126,9 @@ class RunCheckpoint(Checkpoint):
     def _stop_if_asked(self, trainer: Trainer) -> None:
         if trainer.strategy.reduce_boolean_decision(bool(self.signum), all=False):
             self._save(trainer)
-            if self.signum == self.requeue_signal and trainer.is_global_zero:
-                requeue()
-            trainer.strategy.barrier()  # A launcher ends every rank as soon as one exits.
-            raise Interrupted(self.signum or signal.SIGTERM, self.path)
+            # The signal may not have reached every rank. This also makes them wait until rank 0 has saved.
+            signum = torch.tensor(self.signum, device=trainer.strategy.root_device)
+            raise Interrupted(int(trainer.strategy.reduce(signum, reduce_op="max")), self.path)
 
     def _release_signals(self) -> None:
         while self.handlers:

@@ -44,7 +44,7 @@ def reruns_the_script(trainer: Trainer) -> bool:
 
 def leave_unwrapped(trainer: Trainer) -> None:
     """Skip DDP's wrapper for the coming fit, as it refuses a method that has no weights."""
-    if trainer.world_size > 1 and isinstance(strategy := trainer.strategy, DDPStrategy):
+    if isinstance(strategy := trainer.strategy, DDPStrategy):
         strategy.configure_ddp = lambda: delattr(strategy, "configure_ddp")  # type: ignore[method-assign]
 
 

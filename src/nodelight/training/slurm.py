@@ -3,11 +3,16 @@
 import os
 import signal
 import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from lightning.pytorch.plugins.environments import SLURMEnvironment
 
-from nodelight.messages import say
+from nodelight.errors import Interrupted
+from nodelight.interrupts import interruptible
+from nodelight.messages import is_rank_zero, say
 
 
 def requeue_signal(plugins: list[Any]) -> int | None:
@@ -18,8 +23,29 @@ def requeue_signal(plugins: list[Any]) -> int | None:
     return signal.SIGUSR1 if SLURMEnvironment.detect() else None
 
 
-def requeue() -> None:
-    """Ask SLURM to start this job again."""
+@contextmanager
+def requeueing(signum: int | None, is_needed: Callable[[], bool]) -> Iterator[None]:
+    """If that signal stops the block, at any stage, ask SLURM to start the job again.
+
+    The request comes after the block has tidied up, because SLURM answers it by ending the job.
+
+    Args:
+        is_needed: Whether the job has work left. It is asked once the block has stopped.
+    """
+    try:
+        with interruptible([signum] if signum else []):
+            yield
+    except Interrupted as stop:
+        if stop.signum != signum:
+            raise
+        if not is_rank_zero():
+            sys.exit(0)  # If this rank failed, srun could end rank 0 before it has asked.
+        if is_needed():
+            _requeue()
+        raise
+
+
+def _requeue() -> None:
     array = os.environ.get("SLURM_ARRAY_JOB_ID")
     job = f"{array}_{os.environ['SLURM_ARRAY_TASK_ID']}" if array else os.environ["SLURM_JOB_ID"]
     try:

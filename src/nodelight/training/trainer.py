@@ -39,12 +39,12 @@ NOISE = (
     r".*configure_optimizers` returned `None`",
     r".*`training_step` returned `None`",
     r".*resuming from a checkpoint that ended before the epoch ended",
-    r".*You have overridden `transfer_batch_to_device`",
     r".*does not have many workers",
     r".*GPU available but not used",
     r".*Couldn't infer the batch indices",
     r"(?s).*JsonargparseDeprecationWarning per type",
     r"(?s).*``instantiate_classes`` was deprecated",
+    r"(?s).*Grad strides do not match bucket view strides",
     r".*Total length of `list` across ranks is zero",
 )
 
