@@ -15,6 +15,7 @@ import torch
 from lightning.pytorch import Trainer, seed_everything
 from lightning.pytorch.loggers import CSVLogger, WandbLogger
 from lightning.pytorch.loggers.logger import DummyLogger
+from lightning.pytorch.strategies import ParallelStrategy
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from nodelight.data import GraphData
@@ -176,7 +177,8 @@ class Run:
             if not self._fitting and not len(dataset.parts.get("test" if self.stage == "test" else "val", ())):
                 raise InputError(f"There are no unseen, labelled nodes to {self.stage} on. Use predict instead.")
             method.note(describe_split(dataset))
-        if trainer.world_size > 1 and not (self._fitting and method.has_gradients and not method.tags.one_device):
+        is_parallel = isinstance(trainer.strategy, ParallelStrategy)
+        if is_parallel and not (self._fitting and method.has_gradients and not method.tags.one_device):
             why = f"{type(method).__name__} works on threads" if self._fitting else "Prediction is a single pass"
             method.note(f"{why}, so it uses one device.")
             return make_trainer(on_one_device(self.trainer | {"enable_checkpointing": True}), [saver])
