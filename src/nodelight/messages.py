@@ -27,7 +27,7 @@ log.propagate = False
 
 
 def is_rank_zero() -> bool:
-    """Whether this process speaks and writes for the run. Lightning sets the rank; without it there is only one."""
+    """Return whether this process prints and writes the run's files. Outside Lightning that is always so."""
     return getattr(rank_zero_only, "rank", 0) == 0
 
 
@@ -38,7 +38,7 @@ def say(text: str) -> None:
 
 
 def progress(items: Iterable[Item], what: str) -> Iterable[Item]:
-    """A bar for slow preprocessing, which appears only if it does prove slow."""
+    """Wrap the items in a progress bar, which appears after two seconds."""
     shown = log.isEnabledFor(logging.INFO) and is_rank_zero()
     interval = 0.1 if sys.stdout.isatty() else 30
     return tqdm(list(items), what, delay=2, leave=False, file=sys.stdout, mininterval=interval, disable=not shown)

@@ -101,9 +101,9 @@ def test_edges_keep_their_direction_and_weight():
 
 
 def test_past_its_limits_the_page_says_what_it_left_out(monkeypatch):
-    monkeypatch.setattr(node_map, "MOST_NODES", 60)
-    monkeypatch.setattr(payload, "MOST_EDGES", 120)
-    monkeypatch.setattr(payload, "MOST_BYTES", 12_000)
+    monkeypatch.setattr(node_map, "MAX_NODES", 60)
+    monkeypatch.setattr(payload, "MAX_EDGES", 120)
+    monkeypatch.setattr(payload, "MAX_BYTES", 12_000)
     edges, nodes = team_tables()
     nodes["notes"] = [f"private{index} " * 25 for index in range(len(nodes))]
     page, result = page_of(nl.AutoCluster(4), nl.Files(edges, nodes.drop(columns="salary")))

@@ -26,7 +26,7 @@ def test_it_holds_names_direction_the_users_columns_and_the_answers():
 
 
 def test_a_cluster_has_a_place_and_a_colour_of_its_own(monkeypatch):
-    monkeypatch.setattr(graphml, "MOST_LAID_OUT", 30)
+    monkeypatch.setattr(graphml, "MAX_LAID_OUT", 30)
     nodes = pd.DataFrame(dict(exported(*clique_tables(20)).nodes(data=True))).T
     assert nodes.groupby(["r", "g", "b"])["cluster"].agg(set).tolist() in ([{0}, {1}], [{1}, {0}])
     places = nodes[["x", "y"]].to_numpy(float)

@@ -48,7 +48,7 @@ def main(args: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _fail("Interrupted.", 128 + signal.SIGINT)
     except SystemExit as stop:
-        if type(stop) is not SystemExit:  # Lightning's answer to SIGTERM would exit with 0
+        if type(stop) is not SystemExit:  # On SIGTERM, Lightning raises a subclass that exits with 0.
             return _fail("Interrupted.", 128 + signal.SIGTERM)
         if stop.code:
             raise
@@ -72,7 +72,7 @@ def lightning() -> int:
 
 
 def _fail(message: object, status: int) -> int:
-    """Bad input and signals reach every rank alike, so one says so. Any other failure may be one rank's own."""
+    """Print the error. Bad input and signals reach every rank, so only rank 0 reports those."""
     rank = int(os.environ.get("LOCAL_RANK", 0))
     if not rank or status == 1:
         print(printable(f"nodelight{f', local rank {rank}' if rank else ''}: {message}"), file=sys.stderr)

@@ -7,7 +7,7 @@ from nodelight.errors import InputError
 
 
 class Parser(argparse.ArgumentParser):
-    """It reports a mistake as every other is reported, in one line."""
+    """Raises ``InputError`` for a bad argument, so that it is reported in one line like any other mistake."""
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}. See {self.prog} --help.")

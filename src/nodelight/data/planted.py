@@ -16,14 +16,14 @@ from nodelight.settings import Count, Natural, Positive, Share, Weight
 
 
 class Planted(GraphData):
-    """Equal blocks of nodes, with edges and features that hint at them. The graph is made in linear time.
+    """Equal blocks of nodes, with edges and features that depend on the block. The graph is made in linear time.
 
     Args:
         degree: The mean degree, before the few repeated draws are merged.
         num_features: With 0 the graph has no attributes.
         homophily: The share of edges drawn inside a block; the others join two different blocks.
         signal: Features are unit noise, plus this times a standard normal centre for each block.
-        graph_seed: Chooses the graph. It is apart from the run's seed, so that runs can share one graph.
+        graph_seed: Chooses the graph. It is separate from the run's seed, so that runs can share one graph.
 
     Example:
         >>> graph = nl.Planted(num_nodes=60, num_blocks=3, num_features=8).dataset.graph

@@ -16,7 +16,7 @@ class Destination:
 
     Args:
         out: A path; True for a default name; or None for no folder.
-        config: The run's settings, by which it knows a folder of its own.
+        config: The run's settings, which identify the folder of an interrupted attempt at it.
         ckpt_path: The checkpoint that a fit starts from. An unfinished run may be resumed in place.
     """
 
@@ -47,7 +47,7 @@ class Destination:
     def _claim(self, path: Path) -> RunFolder:
         folder = RunFolder.claim(path)
         try:
-            if not self._is_own(path):  # Another run may have come and gone while this one read its graph.
+            if not self._is_own(path):  # Another run may have used the folder while this one read its graph.
                 check_unused(path)
         except InputError as error:
             folder.release()

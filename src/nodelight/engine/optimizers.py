@@ -1,4 +1,4 @@
-"""``--optimizer`` and ``--lr_scheduler``: from a config's form to the method, and back from a checkpoint."""
+"""``--optimizer`` and ``--lr_scheduler``: giving them to a method, and restoring them from a checkpoint."""
 
 import functools
 import sys
@@ -17,7 +17,7 @@ BASES: dict[str, type] = {"optimizer": Optimizer, "lr_scheduler": LRScheduler}
 
 
 def resumed(saved: Specs, asked: Specs) -> Specs:
-    """Return the checkpoint's choices. Its optimiser's state and rates are restored, so others could not apply."""
+    """Return the checkpoint's optimiser and schedule. Their state is restored, so different ones are refused."""
     for name, spec in asked.items():
         if spec != saved.get(name):
             raise InputError(f"The checkpoint was trained with another {name}. Leave --{name} out, or fit afresh.")

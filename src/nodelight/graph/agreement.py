@@ -1,4 +1,4 @@
-"""Edge weights that heed the features."""
+"""Edge weights that depend on the similarity of their ends' features."""
 
 from torch import Tensor
 
@@ -10,7 +10,7 @@ def by_agreement(adj: Csr, unit: Features) -> Csr:
     """Multiply each edge's weight by d^(cosine - 1), for the cosine of its ends' ``unit`` rows.
 
     d is the geometric mean of the numbers of entries in its ends' rows. So all of a node's edges to unrelated nodes
-    count as about one, and a node with few neighbours still hears them. Self-loops keep their weight.
+    count as about one, and the edges of a node with few neighbours lose little. Self-loops keep their weight.
     """
     counts = adj.counts.to(adj.values.dtype)
 

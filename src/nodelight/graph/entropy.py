@@ -40,7 +40,7 @@ def differentiable_entropy(adj: Csr, assignments: Sequence[Tensor], eps: float =
     Args:
         adj: The symmetric adjacency matrix.
         assignments: From the leaves up, how each level's nodes are shared among their parents: ``[N, K1]``, then
-            ``[K1, K2]`` and so on. The last level hangs from the root. One-hot rows give ``structural_entropy``.
+            ``[K1, K2]`` and so on. The last level's parent is the root. One-hot rows give ``structural_entropy``.
         eps: Added to each volume, so that an empty module has a gradient.
 
     Example:

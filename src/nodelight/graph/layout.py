@@ -2,7 +2,7 @@
 
 The forces are those of t-SNE (van der Maaten and Hinton, 2008), with the repulsion summed on a grid by FFT (Linderman
 et al., 2019), so a step takes linear time. The libraries for t-SNE and UMAP take longer to start or run than a whole
-report may. All of this runs on the CPU, and holds each place as a complex number.
+report may. All of this runs on the CPU, and holds each position as a complex number.
 """
 
 from functools import lru_cache
@@ -20,8 +20,8 @@ from nodelight.linalg.csr import Features
 from nodelight.linalg.svd import principal_axes, truncated_svd
 
 NEIGHBOURS, WIDTH = 12, 48
-MOMENTUM, GRAVITY, GATHERING = 0.85, 6e-4, 1e-2
-STEPS_PER_WEIGHING = 10
+MOMENTUM, GRAVITY, GROUP_PULL = 0.85, 6e-4, 1e-2
+STEPS_PER_WEIGHT_UPDATE = 10
 COVERED = 0.3
 """``spread`` gives the dots about this share of the map's area."""
 
@@ -35,36 +35,36 @@ def layout(x: Features, seed: int = 0) -> Tensor:
 
 
 def force_layout(affinity: csr_array, points: Tensor, groups: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
-    """Pull tied nodes together and push all nodes apart.
+    """Lay out the nodes, with attraction between related nodes and repulsion between all.
 
     Args:
-        affinity: How strongly each node is tied to others, ``[N, N]``, with rows that sum to about one.
+        affinity: The attraction between nodes, ``[N, N]``, with rows that sum to about one.
         points: Vectors, ``[N, D]``, whose two main directions give the places to start from.
-        groups: Each node's group, or -1. The members of a group are drawn towards its middle.
-        seed: Seeds the noise that parts equal points.
+        groups: Each node's group, or -1. The members of a group are drawn towards its centre.
+        seed: Seeds the noise that separates equal points.
 
     Returns:
         The places, ``[N, 2]``, on a map that is wider than it is tall.
     """
     random, count = np.random.default_rng(seed), len(points)
-    ties = csr_array((affinity + affinity.T) / 2, dtype=np.float32)
-    strength, mass = ties.data.copy(), np.maximum(ties.sum(1), 1)
+    attraction = csr_array((affinity + affinity.T) / 2, dtype=np.float32)
+    strength, mass = attraction.data.copy(), np.maximum(attraction.sum(1), 1)
     steps, cells = (400, 64) if count <= 5_000 else (int(np.clip(4e6 / count, 80, 300)), 128)
     place = _start(points, random)
     velocity, averaging = np.zeros_like(place), None if groups is None else _averaging(groups)
     for step in range(steps):
-        # Early on, attraction and gathering are strong, so that whole groups find their places before single nodes do.
+        # Early on, attraction is strong, so that whole groups settle before single nodes do.
         early = max(0.0, 1 - 2 * step / steps)
-        if step % STEPS_PER_WEIGHING == 0:
-            gaps = place.repeat(np.diff(ties.indptr)) - place.take(ties.indices)
-            ties.data = strength / (1 + gaps.real**2 + gaps.imag**2)
-            total = ties.sum(1)
-        force = (_complex(ties @ _pairs(place)) - total * place) / mass
+        if step % STEPS_PER_WEIGHT_UPDATE == 0:
+            gaps = place.repeat(np.diff(attraction.indptr)) - place.take(attraction.indices)
+            attraction.data = strength / (1 + gaps.real**2 + gaps.imag**2)
+            total = attraction.sum(1)
+        force = (_complex(attraction @ _pairs(place)) - total * place) / mass
         force += _repulsion(place, cells, random) / (2.5 + 4 * early)
         force -= GRAVITY * (0.5 * place.real + 1.2j * place.imag)
         if groups is not None:
-            middles = _complex(averaging @ _pairs(place))[groups + 1]
-            force += (GATHERING + 0.3 * early**2) * (middles - place) * (groups >= 0)
+            centres = _complex(averaging @ _pairs(place))[groups + 1]
+            force += (GROUP_PULL + 0.3 * early**2) * (centres - place) * (groups >= 0)
         velocity = MOMENTUM * velocity + force
         place += velocity
     place -= place.mean()
@@ -72,26 +72,26 @@ def force_layout(affinity: csr_array, points: Tensor, groups: np.ndarray | None 
 
 
 def spread(places: np.ndarray, seed: int = 0) -> np.ndarray:
-    """Rescale the places, ``[N, 2]``, and loosen the crowds, so that dots one unit wide hardly overlap."""
+    """Rescale the places, ``[N, 2]``, and thin out dense areas, so that dots one unit wide hardly overlap."""
     random, count = np.random.default_rng(seed), len(places)
     side = np.sqrt(max(count, 120) / COVERED)
     place = _complex(places) * float(side / max(1e-9, np.ptp(places[:, 0]) / 1.2, np.ptp(places[:, 1]) * 1.2))
     place += 0.3 * _complex(random.standard_normal((count, 2), np.float32))
     cells = int(np.clip(side / 2, 16, 128))
     for _ in range(25 if count <= 20_000 else 12):
-        # The excess in each cell flows outwards, as a liquid that cannot be compressed would.
+        # Move nodes out of overfull cells, along the flow of an incompressible fluid.
         cell, counts, width = _count_in_cells(place, cells, random)
         excess = np.maximum(counts / width**2 - 0.95, 0)
         place += 0.5 * width * fft.ifft2(fft.fft2(excess.clip(max=2)) * _outflow(cells)).ravel()[cell]
-        # The flow moves a cell's nodes as one, so noise has to part them.
+        # The flow moves all of a cell's nodes alike, so noise is added to separate them.
         noise = _complex(random.standard_normal((count, 2), np.float32))
         place += 0.25 * width * np.sqrt(excess).ravel()[cell] * noise
     for _ in range(int(np.clip(1.5e5 / count, 1, 30))):
         first, second = KDTree(_pairs(place), balanced_tree=False).query_pairs(1, output_type="ndarray").T
         gap = place[first] - place[second]
-        shove = 0.5 * gap * (1.05 / np.abs(gap).clip(1e-6) - 1)
-        np.add.at(place, first, shove)
-        np.add.at(place, second, -shove)
+        push = 0.5 * gap * (1.05 / np.abs(gap).clip(1e-6) - 1)
+        np.add.at(place, first, push)
+        np.add.at(place, second, -push)
     return _pairs(place)
 
 
@@ -118,7 +118,7 @@ def _repulsion(place: np.ndarray, cells: int, random: np.random.Generator) -> np
 def _count_in_cells(place: np.ndarray, cells: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
     """Return each node's cell, the counts on a grid with room for an FFT to wrap around, and a cell's width.
 
-    The grid shifts at random, so that it leaves no mark. Its width takes few values, so that kernels can be reused.
+    The grid shifts at random, so the layout shows no grid lines. Its width takes few values, to reuse kernels.
     """
     x, y = place.real - place.real.min(), place.imag - place.imag.min()
     width = float(1.15 ** np.ceil(np.log(max(x.max(), y.max(), 1) / (cells - 1)) / np.log(1.15)))

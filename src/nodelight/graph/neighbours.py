@@ -16,11 +16,11 @@ Form = Literal["auto", "exact", "approximate"]
 
 EXACT_NODES, EXACT_NODES_ON_GPU = 20_000, 500_000
 SEARCH_WIDTH, HEAVIEST_COLUMNS = 128, 6
-LEAST_COSINE = 1e-6
+MIN_COSINE = 1e-6
 
 
 def is_exact(form: Form, size: int, limit: int) -> bool:
-    """Whether to take the exact form: as ``form`` says, or under ``auto`` up to a size of ``limit``."""
+    """Return whether to use the exact form. ``auto`` uses it up to a size of ``limit``."""
     return size <= limit if form == "auto" else form == "exact"
 
 
@@ -59,7 +59,7 @@ def _exact(x: Features, count: int) -> Csr:
         queries = dense(x[rows])
         cosines = (x @ queries.T).T.contiguous() if isinstance(x, Csr) else queries @ x.T
         cosines.diagonal(rows.start).zero_()
-        cutoff = topk(cosines, count)[0][:, -1:].clamp(min=LEAST_COSINE)
+        cutoff = topk(cosines, count)[0][:, -1:].clamp(min=MIN_COSINE)
         row, col = (cosines >= cutoff).nonzero(as_tuple=True)
         return Csr.from_sorted(row, col, cosines[row, col], (len(queries), len(x))).topk_per_row(count)
 
@@ -76,7 +76,7 @@ def _approximate(x: Features, count: int, seed: int) -> Csr:
         unit_rows(truncated_svd(x, SEARCH_WIDTH, seed, iterations=2)[0]), wanted, seed
     )
     if isinstance(x, Csr):
-        # The main directions miss rare words, so the rows in which a row's heaviest columns weigh most are added.
+        # The main directions miss rare words, so rows that share a row's largest entries are candidates too.
         sharers = pruned_product(x.topk_per_row(HEAVIEST_COLUMNS), x.T.topk_per_row(wanted), wanted)
         candidates = Csr.by_rows(lambda rows: found[rows].merged(sharers[rows]), blocks(len(x), 8 * wanted))
     return _best_others(candidates.with_values(row_dots(x, x, candidates.row, candidates.col)), count)
@@ -87,6 +87,6 @@ def _best_others(cosines: Csr, count: int) -> Csr:
 
     def best(rows: slice) -> Csr:
         block = cosines[rows]
-        return block.where((block.values >= LEAST_COSINE) & (block.col != block.row + rows.start)).topk_per_row(count)
+        return block.where((block.values >= MIN_COSINE) & (block.col != block.row + rows.start)).topk_per_row(count)
 
     return Csr.by_rows(best, blocks(len(cosines), 16 * count))

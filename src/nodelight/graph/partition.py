@@ -1,4 +1,4 @@
-"""What a partition of the nodes looks like from the graph and from an embedding, with no labels."""
+"""Measures of a partition that need no labels: volumes, modularity, conductance, confidence and roles."""
 
 import torch
 from torch import Tensor
@@ -14,7 +14,7 @@ CORE_CONFIDENCE = 0.7
 
 
 def renumber(clusters: Tensor) -> Tensor:
-    """The same partition, numbered from zero with no gaps."""
+    """Return the same partition, numbered from zero with no gaps."""
     return clusters.unique(return_inverse=True)[1]
 
 
@@ -57,7 +57,7 @@ def conductance(adj: Csr, clusters: Tensor) -> Tensor:
 
 
 def posterior(embedding: Tensor, clusters: Tensor) -> Tensor:
-    """The probability of each node's own cluster, under round Gaussians of one width about the clusters' means.
+    """The probability of each node's own cluster, under isotropic Gaussians of equal width around the clusters' means.
 
     The width is measured along the directions in which the means differ: the others say nothing of membership.
     """

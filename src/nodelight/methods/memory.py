@@ -61,7 +61,7 @@ def check_memory(method: Sized, graph: Graph) -> None:
 
 
 def estimate(method: Sized, num_nodes: int, num_edges: int) -> float:
-    """The bytes that fitting a built method adds at its peak, on a graph of that many nodes and undirected edges."""
+    """Return the peak bytes that fitting a built method adds, on a graph of that many nodes and undirected edges."""
     return WORKSPACE_BYTES + method.step_bytes(num_nodes, 2 * num_edges + num_nodes)
 
 
@@ -78,9 +78,8 @@ def advice(method: Sized) -> str:
     on_gpu = (method.device if method.batch_size else method.data_device).type == "cuda"
     if method.batch_size:
         ways.append("lower --data.batch_size")
-    elif method.has_gradients and (
-        on_gpu or getattr(method, "nodes_per_step", None) is None
-    ):  # Batches also keep the graph off a GPU.
+    elif method.has_gradients and (on_gpu or getattr(method, "nodes_per_step", None) is None):
+        # Batches also keep the graph off a GPU.
         ways.append("train in batches (--data.batch_size 4096)")
     if settings.get("form") == "exact":
         ways.append("set --model.form approximate")

@@ -1,4 +1,4 @@
-"""The page's templates, styles and script, as the package ships them."""
+"""The report's templates, styles and script, loaded from the package."""
 
 import base64
 import hashlib
@@ -12,7 +12,7 @@ from markupsafe import Markup
 from nodelight.report import words
 
 MODULES = ("data", "dom", "labels", "map", "panel", "search", "tables", "main")
-"""Each comes after those that it imports."""
+"""The JavaScript modules, each after those that it imports."""
 
 
 @cache
@@ -33,7 +33,7 @@ def styles() -> Markup:
 
 
 def script() -> Markup:
-    """Return the modules as one, after the library that they use. A page in a single file cannot import."""
+    """Return the modules as one, after the library that they use. A single HTML file cannot import."""
     modules = (re.sub(r"(?m)^(import [^;]+;\n|export )", "", _read(f"{name}.js")) for name in MODULES)
     return Markup("\n".join([f"/*\n{_read('vendor/LICENSE')}*/", _read("vendor/d3-zoom.min.js"), *modules]))
 

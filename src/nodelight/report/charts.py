@@ -8,7 +8,7 @@ import pandas as pd
 
 from nodelight.report import words
 
-MOST_POINTS = 300
+MAX_POINTS = 300
 TERMS = {
     "acc": "accuracy",
     "f1": "macro-F1",
@@ -34,7 +34,7 @@ class Axis(NamedTuple):
 
     @classmethod
     def around(cls, values: np.ndarray, log: bool = False) -> "Axis":
-        """Return an axis that holds the values with a little room to spare."""
+        """Return an axis that holds the values with a small margin."""
         scaled = np.log10(values) if log else values
         room = 0.04 * float(np.ptp(scaled) or abs(scaled[0]) or 1)
         return cls(float(scaled.min()) - room, float(scaled.max()) + room, log)
@@ -44,9 +44,9 @@ class Axis(NamedTuple):
         scaled = np.log10(np.maximum(values, 1e-300)) if self.log else values
         return (100 * (scaled - self.low) / (self.high - self.low)).clip(0, 100).round(1)
 
-    def ticks(self, most: int = 4, least_step: float = 0) -> list[tuple[float, str]]:
-        """Return round values, each as its place in percent and its text."""
-        rough = max((self.high - self.low) / most, least_step, 1 if self.log else 0)
+    def ticks(self, max_ticks: int = 4, least_step: float = 0) -> list[tuple[float, str]]:
+        """Return round values, each as its position in percent and its text."""
+        rough = max((self.high - self.low) / max_ticks, least_step, 1 if self.log else 0)
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
         values = np.arange(math.ceil(self.low / step), math.floor(self.high / step) + 1) * step
@@ -73,14 +73,14 @@ def curves(history: pd.DataFrame) -> list[Curve]:
     x = Axis.around(history["epoch"].to_numpy(float))
     starts = history[history["phase"] != history["phase"].shift()].iloc[1:]
     phases = list(zip(x(starts["epoch"].to_numpy(float)).tolist(), starts["phase"]))
-    found = []
+    result = []
     for term in terms:
         rows = history[["epoch", term]].dropna().to_numpy(float)
-        epochs, values = rows[np.unique(np.linspace(0, len(rows) - 1, MOST_POINTS).round().astype(int))].T
+        epochs, values = rows[np.unique(np.linspace(0, len(rows) - 1, MAX_POINTS).round().astype(int))].T
         y = Axis.around(values)
         points = " ".join(f"{left:g},{100 - top:.1f}" for left, top in zip(x(epochs), y(values)))
-        found.append(Curve(term_title(term), x, y, points, phases, words.number(values[-1])))
-    return found
+        result.append(Curve(term_title(term), x, y, points, phases, words.number(values[-1])))
+    return result
 
 
 def term_title(term: str) -> str:

@@ -9,7 +9,7 @@ PALETTE = (
 RAMP = "#f2cf4a #a8c94f #4fb57a #23939a #2f66a3 #46307e".split()
 """From low to high. It darkens all the way, so that it can be read without telling hues apart."""
 QUIET_RAMP = "#b4c6e4 #93add9 #7293cd #5377b8 #3a5a99 #233c70".split()
-"""For what is no finding, such as the number of neighbours."""
+"""For values that are not a result of the run, such as the number of neighbours."""
 BLANK = "#c3c8d0"
 
 
@@ -23,16 +23,16 @@ def distances(colours: list[str]) -> np.ndarray:
     return np.linalg.norm(lab[:, None] - lab, axis=2)
 
 
-def choose_colours(middles: np.ndarray, radii: np.ndarray) -> list[str]:
+def choose_colours(centres: np.ndarray, radii: np.ndarray) -> list[str]:
     """Return a colour for each group, given largest first as discs on a map of width one.
 
-    The largest groups each get a colour of their own. After those, a group takes the one least like those around it.
+    The largest groups each get a colour of their own. Later groups take the colour least like their neighbours'.
     """
-    alike = np.exp(-((distances(PALETTE) / 0.12) ** 2))
-    chosen = np.zeros(len(middles), np.int64)
-    for group in range(len(middles)):
-        gaps = (np.linalg.norm(middles[:group] - middles[group], axis=1) - radii[:group] - radii[group]).clip(0)
-        cost = alike[:, chosen[:group]] @ (1 / (1 + (gaps / 0.02) ** 2))
+    similarity = np.exp(-((distances(PALETTE) / 0.12) ** 2))
+    chosen = np.zeros(len(centres), np.int64)
+    for group in range(len(centres)):
+        gaps = (np.linalg.norm(centres[:group] - centres[group], axis=1) - radii[:group] - radii[group]).clip(0)
+        cost = similarity[:, chosen[:group]] @ (1 / (1 + (gaps / 0.02) ** 2))
         uses = np.bincount(chosen[:group], minlength=len(PALETTE))
         cost += uses * (1e6 if group < len(PALETTE) else 0.02)
         # All else being equal, the first colours are the easiest to tell apart.

@@ -21,7 +21,7 @@ class Context:
     Args:
         task: The question that the run answered.
         dataset: The graph that it ran on.
-        prediction: What the method said.
+        prediction: The method's prediction.
         outputs: What the run folder holds.
         files: The task's further files, by name.
     """
@@ -70,7 +70,7 @@ class Context:
 
     @cached_property
     def best_known(self) -> np.ndarray:
-        """The nodes from the best linked. Those that have names come first."""
+        """The nodes by falling degree, with those that have names first."""
         return np.lexsort((-self.degree, self.directory.names == ""))
 
     @property

@@ -1,4 +1,4 @@
-"""The ways to colour the map. Each one puts the nodes in groups, which the key lists and a reader can select."""
+"""The ways to colour the map. Each one puts the nodes in groups, which the legend lists and a reader can select."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,9 +10,9 @@ import pandas as pd
 from nodelight.report import words
 from nodelight.report.colours import RAMP
 
-MOST_CATEGORIES, MOST_COLUMNS = 300, 8
+MAX_CATEGORIES, MAX_COLUMNS = 300, 8
 AROUND = "around node "
-"""Starts the title of a cluster that has only its members' numbers to go by. The map shows its own number alone."""
+"""Starts the title of a cluster whose members have numbers but no names. The map then shows only its number."""
 
 
 @dataclass(eq=False)
@@ -49,7 +49,7 @@ class Grouping:
 
     @cached_property
     def order(self) -> np.ndarray:
-        """The codes that have members, as the key lists them: ranges from the highest, and others from the largest."""
+        """The codes that have members, in the legend's order: ranges from the highest, and others from the largest."""
         order = np.arange(len(self.titles))[::-1] if self.ramp else np.argsort(-self.sizes, kind="stable")
         return order[self.sizes[order] > 0]
 
@@ -92,8 +92,8 @@ def column_groupings(columns: dict[str, pd.Series]) -> list[Grouping]:
         if len(texts) > 12 and np.isfinite(numbers).mean() > 0.9:
             values = np.append(pd.to_numeric(texts, errors="coerce"), np.nan)[codes]
             found.append(ranges(f"column_{index}", name, values))
-        elif 1 < len(texts) <= min(MOST_CATEGORIES, len(cells) // 2):
+        elif 1 < len(texts) <= min(MAX_CATEGORIES, len(cells) // 2):
             found.append(categories(f"column_{index}", name, cells))
-        if len(found) == MOST_COLUMNS:
+        if len(found) == MAX_COLUMNS:
             break
     return found

@@ -19,7 +19,7 @@ from nodelight.report.context import Context
 from nodelight.report.groupings import AROUND, Grouping
 from nodelight.report.similarity import profiles, similar_nodes
 
-MOST_NODES, MOST_NAMED = 150_000, 600
+MAX_NODES, MAX_NAMED = 150_000, 600
 ASPECT, MARGIN = 1.4, 0.035
 """The map is 1 wide and ``1 / ASPECT`` tall."""
 BETWEEN_GROUPS, SIMILAR_SHARE, EDGES_PER_NODE = 0.25, 0.4, 30
@@ -31,7 +31,7 @@ class Legend:
 
     Args:
         colours: One for each code, and then the colour of no group, so that -1 finds it.
-        labels: For the largest groups, largest first: the code, its middle and radius, and its name in short lines.
+        labels: For the largest groups, largest first: the code, its centre and radius, and its name in short lines.
     """
 
     colours: list[str]
@@ -39,11 +39,11 @@ class Legend:
 
 
 class NodeMap:
-    """The nodes that the page holds, laid out by their edges and by what they are like.
+    """The nodes that the page holds, laid out by their edges and their similarity.
 
     Args:
         context: The run.
-        embedding: Says which nodes are alike. Without it, their columns and neighbourhoods do.
+        embedding: Defines which nodes are similar. Without it, their columns and neighbourhoods do.
         gathered: Each node's group, or -1, if the members of a group are to be drawn together.
     """
 
@@ -54,20 +54,20 @@ class NodeMap:
     def nodes(self) -> np.ndarray:
         """The nodes on the page, ascending. Past the limit, these are the best-linked share of each group."""
         degree = self.context.degree
-        if len(degree) <= MOST_NODES:
+        if len(degree) <= MAX_NODES:
             return np.arange(len(degree))
         groups = np.zeros(len(degree)) if self.gathered is None else self.gathered
         ranks = pd.Series(-degree).groupby(groups).rank(method="first", pct=True).to_numpy()
-        return np.sort(np.argsort(ranks, kind="stable")[:MOST_NODES])
+        return np.sort(np.argsort(ranks, kind="stable")[:MAX_NODES])
 
     @cached_property
     def position(self) -> np.ndarray:
         """Each node's position in ``nodes``, or -1."""
         return pd.Index(self.nodes).get_indexer(np.arange(len(self.context.degree)))
 
-    def sample(self, most: int) -> np.ndarray:
-        """Return up to ``most`` positions in ``nodes``, drawn at random, ascending."""
-        return np.sort(np.random.default_rng(self.context.seed).permutation(len(self.nodes))[:most])
+    def sample(self, size: int) -> np.ndarray:
+        """Return up to ``size`` positions in ``nodes``, drawn at random, ascending."""
+        return np.sort(np.random.default_rng(self.context.seed).permutation(len(self.nodes))[:size])
 
     def among(self, adj: Csr) -> csr_array:
         """Return the part of a matrix over all nodes that concerns those on the page."""
@@ -88,7 +88,7 @@ class NodeMap:
         return similar_nodes(self.points, None if kinds is None else kinds[self.nodes], self.context.seed)
 
     def most_like(self, node: int) -> list[int]:
-        """Return the nodes that are most like one on the page, from the most."""
+        """Return the nodes most similar to one on the page, nearest first."""
         start = int(self.position[node])
         row = self.similar[start : start + 1]
         return self.nodes[row.col[row.values.argsort(descending=True, stable=True)].numpy()].tolist()
@@ -101,11 +101,11 @@ class NodeMap:
         edges = edges.where(draws * edges.counts[edges.row] < EDGES_PER_NODE)
         groups = None if self.gathered is None else self.gathered[self.nodes]
         parts = []
-        for ties in (edges, self.similar):
+        for pairs in (edges, self.similar):
             if groups is not None:
-                apart = torch.from_numpy(groups[ties.row.numpy()] != groups[ties.col.numpy()])
-                ties = ties.with_values(torch.where(apart, BETWEEN_GROUPS * ties.values, ties.values))
-            parts.append(ties.row_normalized().to_scipy())
+                apart = torch.from_numpy(groups[pairs.row.numpy()] != groups[pairs.col.numpy()])
+                pairs = pairs.with_values(torch.where(apart, BETWEEN_GROUPS * pairs.values, pairs.values))
+            parts.append(pairs.row_normalized().to_scipy())
         affinity = (1 - SIMILAR_SHARE) * parts[0] + SIMILAR_SHARE * parts[1]
         places = force_layout(affinity, self.points, groups, self.context.seed)
         width, height = np.ptp(places, axis=0).clip(1e-9)
@@ -122,7 +122,7 @@ class NodeMap:
 
     @property
     def spacing(self) -> float:
-        """The distance between the middles of two dots that touch."""
+        """The distance between the centres of two dots that touch."""
         return self._layout[1]
 
     @cached_property
@@ -140,23 +140,23 @@ class NodeMap:
                 continue
             codes = grouping.codes[self.nodes]
             sizes = np.bincount(codes[codes >= 0], minlength=len(grouping.titles))
-            named = grouping.order[sizes[grouping.order] > 0][:MOST_NAMED]
+            named = grouping.order[sizes[grouping.order] > 0][:MAX_NAMED]
             radii = 0.6 * self.spacing * np.sqrt(sizes)
-            middles, purity = self._densest(codes, radii)
+            centres, purity = self._densest(codes, radii)
             colours = np.resize(np.array(PALETTE, object), len(sizes))
             # A class that is never predicted still needs a colour of its own in the tables.
-            coloured = np.append(named, np.flatnonzero(sizes == 0))[:MOST_NAMED]
-            colours[coloured] = choose_colours(middles[coloured], radii[coloured])
+            coloured = np.append(named, np.flatnonzero(sizes == 0))[:MAX_NAMED]
+            colours[coloured] = choose_colours(centres[coloured], radii[coloured])
             # A name would mislead where its group is thinly scattered among others.
             named = named[purity[named] >= 0.3]
-            x, y, radius = np.column_stack([middles, radii])[named].round(4).T.tolist()
+            x, y, radius = np.column_stack([centres, radii])[named].round(4).T.tolist()
             labels = list(zip(named.tolist(), x, y, radius, (_lines(grouping.titles[code]) for code in named)))
             shared = legends[grouping.colours_of].colours if grouping.colours_of else None
             legends[grouping.key] = Legend(shared or [*colours, BLANK], labels)
         return legends
 
     def _densest(self, codes: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the middle of each group's main crowd, and its share of the nodes in the cell where it is densest."""
+        """Return the centre of each group's densest part, and the group's share of the nodes there."""
         places, codes = self.places[codes >= 0], codes[codes >= 0]
         cells = (places / (4 * self.spacing)).astype(np.int64) @ np.array([2**10, 1])
         _, first, own = np.unique(codes * 2**20 + cells, return_index=True, return_counts=True)
@@ -164,12 +164,12 @@ class NodeMap:
         # Of equally dense cells, the one nearest to the group's mean is best.
         off_centre = np.linalg.norm(places - _means(places, codes, np.ones(len(codes)), len(radii))[codes], axis=1)
         order = np.argsort(own * share / (1 + 0.5 * off_centre[first] / radii[codes[first]]), kind="stable")
-        middles, purity = np.zeros((len(radii), 2)), np.zeros(len(radii))
-        middles[codes[first[order]]], purity[codes[first[order]]] = places[first[order]], share[order]
+        centres, purity = np.zeros((len(radii), 2)), np.zeros(len(radii))
+        centres[codes[first[order]]], purity[codes[first[order]]] = places[first[order]], share[order]
         for _ in range(3):
-            weights = np.exp(-np.square(places - middles[codes]).sum(1) / radii[codes] ** 2)
-            middles = _means(places, codes, weights, len(radii))
-        return middles, purity
+            weights = np.exp(-np.square(places - centres[codes]).sum(1) / radii[codes] ** 2)
+            centres = _means(places, codes, weights, len(radii))
+        return centres, purity
 
 
 def _means(places: np.ndarray, codes: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:

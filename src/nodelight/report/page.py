@@ -14,7 +14,7 @@ from nodelight.report.similarity import EXACT_NODES
 from nodelight.report.tasks import view_for
 from nodelight.report.tasks.base import TaskView
 
-MOST_DASHBOARD_ROWS = 4_000
+MAX_DASHBOARD_ROWS = 4_000
 
 
 class Report(Context):
@@ -31,7 +31,7 @@ class Report(Context):
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return a sample of the map, and the clusters if there are any, for a dashboard."""
         nodes, grouping = self.node_map.nodes, self.view.groupings[0]
-        sample = self.node_map.sample(MOST_DASHBOARD_ROWS)
+        sample = self.node_map.sample(MAX_DASHBOARD_ROWS)
         rows, (x, y) = nodes[sample], self.node_map.places[sample].T
         codes = grouping.codes[rows]
         groups = np.array([*grouping.titles, grouping.blank], object)[codes]

@@ -17,9 +17,9 @@ from nodelight.report import words
 from nodelight.report.groupings import Grouping
 from nodelight.report.node_map import ASPECT, Legend, NodeMap
 
-MOST_EDGES, MOST_COLUMNS, MOST_CHARACTERS = 750_000, 40, 300
-BYTES, BYTES_PER_NODE, MOST_BYTES = 1_200_000, 130, 13_000_000
-"""The user's columns are added while the data stays under the first two together, and under the third."""
+MAX_EDGES, MAX_COLUMNS, MAX_CHARACTERS = 750_000, 40, 300
+BYTES, BYTES_PER_NODE, MAX_BYTES = 1_200_000, 130, 13_000_000
+"""The user's columns are added while the data is under both BYTES + BYTES_PER_NODE * N and MAX_BYTES."""
 PLAIN_BYTES = 200_000
 """Parts up to this size stay plain JSON, so that a small page can be searched for what it holds."""
 GRID = 2**14
@@ -68,7 +68,7 @@ class Payload:
             )
         x, y = (node_map.places * GRID).round().astype(np.int64).T
         self.add("ids", directory.keys[nodes].tolist())
-        self.add("names", directory.names[nodes].str.slice(0, MOST_CHARACTERS).tolist())
+        self.add("names", directory.names[nodes].str.slice(0, MAX_CHARACTERS).tolist())
         frame = {"grid": GRID, "aspect": ASPECT, "spacing": node_map.spacing}
         self.add("dots", frame | {"x": x, "y": y, "size": node_map.dot_sizes, "degree": self.context.degree[nodes]})
         similar = node_map.similar
@@ -83,11 +83,13 @@ class Payload:
         rows, both = outputs.edges, self.map.among(outputs.adj)
         directed = isinstance(rows, EdgeTable) and rows.directed
         edges = self.map.among(Csr.from_scipy(rows.out_adjacency)) if rows and directed else scipy.sparse.triu(both)
-        if edges.nnz > MOST_EDGES:
-            most = MOST_EDGES // both.shape[0]
-            kept = Csr.from_scipy(both).topk_per_row(most).to_scipy()
+        if edges.nnz > MAX_EDGES:
+            per_node = MAX_EDGES // both.shape[0]
+            kept = Csr.from_scipy(both).topk_per_row(per_node).to_scipy()
             edges = edges.multiply((kept + kept.T) > 0)
-            self.left_out.append(f"Past {MOST_EDGES:,} edges, only each node's {most:,} heaviest are sure to be held.")
+            self.left_out.append(
+                f"Past {MAX_EDGES:,} edges, only each node's {per_node:,} heaviest are sure to be held."
+            )
         edges = scipy.sparse.csr_array(edges)
         edges.sort_indices()
         counts = np.diff(edges.indptr)
@@ -104,20 +106,21 @@ class Payload:
     def add_columns(self) -> None:
         """Add the user's own columns, as far as they fit. The run has dropped the ignored ones already."""
         table, names = self.context.outputs.attributes, self.context.directory.names
-        room = min(MOST_BYTES, BYTES + BYTES_PER_NODE * len(self.map.nodes))
+        room = min(MAX_BYTES, BYTES + BYTES_PER_NODE * len(self.map.nodes))
         skipped, cut = [], []
         for name, cells in {} if table is None else table.items():
-            if len(self.columns) < MOST_COLUMNS:
+            if len(self.columns) < MAX_COLUMNS:
                 cells = cells.astype("str").fillna("")
                 if (cells.array == names.array).all():
                     self.columns[name] = cells  # The card's heading shows it.
                     continue
                 codes, texts = pd.factorize(cells.iloc[self.map.nodes])
                 part = f"column-{len(self.columns)}"
-                self.add(part, [name, texts.str.slice(0, MOST_CHARACTERS).tolist(), codes])
+                self.add(part, [name, texts.str.slice(0, MAX_CHARACTERS).tolist(), codes])
                 if self.size <= room:
                     self.columns[name] = cells
-                    cut += [name] * bool(texts.str.len().max() > MOST_CHARACTERS)
+                    if texts.str.len().max() > MAX_CHARACTERS:
+                        cut.append(name)
                     continue
                 self.size -= len(self.parts.pop(part).encode())
             skipped.append(name)
@@ -126,7 +129,7 @@ class Payload:
             self.left_out.append(f"To keep the page small, it leaves out the values of {words.series(shown)}.")
         if cut:
             self.left_out.append(
-                f"Texts in {words.series(map(words.quoted, cut))} are cut at {MOST_CHARACTERS} characters."
+                f"Texts in {words.series(map(words.quoted, cut))} are cut at {MAX_CHARACTERS} characters."
             )
 
     def add_groupings(self, groupings: list[Grouping], legends: dict[str, Legend]) -> None:

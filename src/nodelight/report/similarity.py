@@ -17,15 +17,15 @@ SIMILAR, EXACT_NODES, WIDTH, LEAF = 6, 10_000, 32, 128
 
 
 def column_vectors(x: Features, seed: int) -> Tensor:
-    """Return narrow rows of length one that keep the main directions of the features."""
+    """Return the features reduced to their main directions, as rows of length one."""
     x = tfidf(x)
     return unit_rows(truncated_svd(x, WIDTH, seed, iterations=1)[0] if x.shape[1] > WIDTH else dense(x))
 
 
 def profiles(adj: Csr, x: Features | None, seed: int) -> Tensor:
-    """Return vectors that are alike for nodes with like columns and like neighbourhoods. No answer goes into them."""
+    """Return vectors that are close for nodes with similar columns and neighbourhoods. They use no labels."""
     walk = adj.row_normalized()
-    # Random vectors, averaged over a few hops, end up alike where walks end up in the same places.
+    # Random vectors, averaged over a few hops, become similar for nodes whose walks reach the same nodes.
     reached = walk @ gaussian(len(adj), 2 * WIDTH if len(adj) <= EXACT_NODES else WIDTH, seed, adj.device)
     total = torch.zeros_like(reached)
     for _ in range(4):
@@ -39,7 +39,7 @@ def profiles(adj: Csr, x: Features | None, seed: int) -> Tensor:
 
 
 def similar_nodes(points: Tensor, kinds: np.ndarray | None, seed: int) -> Csr:
-    """Return each node's cosines with the few of its own kind that are most like it, ``[N, N]``."""
+    """Return each node's cosines with its nearest few nodes of the same kind, ``[N, N]``."""
     entries = []
     for kind in [None] if kinds is None else np.unique(kinds):
         nodes = torch.from_numpy(np.arange(len(points)) if kind is None else np.flatnonzero(kinds == kind))
@@ -51,7 +51,7 @@ def similar_nodes(points: Tensor, kinds: np.ndarray | None, seed: int) -> Csr:
 
 
 def _search_trees(points: Tensor, seed: int) -> Csr:
-    """Search the leaves of a few random projection trees, which is rougher than ``nearest_neighbours`` but quicker."""
+    """Search the leaves of a few random projection trees, which is rougher than ``nearest_neighbours`` but faster."""
     points, count, draws = unit_rows(points), len(points), generator(seed)
     if points.shape[1] > 2 * WIDTH:
         sample = points[sample_rows(count, EXACT_NODES, seed, points.device)]

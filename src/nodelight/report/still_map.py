@@ -1,4 +1,4 @@
-"""The map as a picture, for print and for readers whose scripts are off."""
+"""The map as a static picture, for print and for browsers with JavaScript off."""
 
 import unicodedata
 from typing import NamedTuple
@@ -10,13 +10,13 @@ from nodelight.report.groupings import Grouping
 from nodelight.report.node_map import ASPECT, Legend, NodeMap
 from nodelight.report.words import shorten
 
-UNITS, MOST_DOTS, MOST_LABELS, NAMED_HUBS, ALWAYS_NAMED = 2000, 25_000, 250, 30, 12
+UNITS, MAX_DOTS, MAX_LABELS, NAMED_HUBS, ALWAYS_NAMED = 2000, 25_000, 250, 30, 12
 LETTER, LINE = 0.0088, 0.019
 """A label's letters are about this wide, and its lines this tall, on a map of width one."""
 
 
 class Label(NamedTuple):
-    """A name on the map, with its middle in percent of the map's width and height. A node's has no colour."""
+    """A name on the map, with its centre in percent of the map's width and height. A node's has no colour."""
 
     left: float
     top: float
@@ -27,7 +27,7 @@ class Label(NamedTuple):
 
 def dots(node_map: NodeMap, grouping: Grouping, legend: Legend) -> list[tuple[str, float, str]]:
     """Return the colour, stroke width and SVG path of each kind of dot. A large map has fewer, larger ones."""
-    drawn = node_map.sample(MOST_DOTS)
+    drawn = node_map.sample(MAX_DOTS)
     x, y = (node_map.places[drawn] * UNITS).round().astype(np.int64).T
     colours = np.array(legend.colours)[grouping.codes[node_map.nodes[drawn]]]
     moves = pd.Series([f"M{left} {top}h0" for left, top in zip(x.tolist(), y.tolist())], dtype=object)
@@ -37,7 +37,7 @@ def dots(node_map: NodeMap, grouping: Grouping, legend: Legend) -> list[tuple[st
 
 
 def labels(node_map: NodeMap, grouping: Grouping, legend: Legend) -> list[Label]:
-    """Return the names that fit, from the largest group. Where no group is named, the best-linked nodes are."""
+    """Return the names that fit, from the largest group. If hardly any group has one, name the hubs."""
     boxes = np.zeros((0, 4))
     placed = []
 
@@ -52,10 +52,12 @@ def labels(node_map: NodeMap, grouping: Grouping, legend: Legend) -> list[Label]
         placed.append(Label(round(100 * middle[0], 1), round(100 * ASPECT * middle[1], 1), tag, lines, colour))
         return True
 
-    for rank, (code, x, y, radius, lines) in enumerate(legend.labels[:MOST_LABELS]):
+    for rank, (code, x, y, radius, lines) in enumerate(legend.labels[:MAX_LABELS]):
         tag, colour = str(code) if grouping.numbered else "", legend.colours[code]
-        # A name stands above or below a small group, so as not to hide it. Where it cannot, the number does.
-        choices = [lines] * (rank < ALWAYS_NAMED or radius > 0.7 * LINE) + [[]] * bool(tag)
+        # A small group's name goes above or below it, so as not to hide it. If neither fits, try its number alone.
+        choices = [lines] if rank < ALWAYS_NAMED or radius > 0.7 * LINE else []
+        if tag:
+            choices.append([])
         for text in choices:
             aside = radius + LINE * max(1, len(text)) / 2
             shifts = [0, -aside, aside] if radius > LINE * max(0.5, len(text)) else [-aside, aside]

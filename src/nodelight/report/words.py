@@ -32,9 +32,9 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:z.{digits}g}"
 
 
-def shorten(text: str, most: int) -> str:
-    """Return the text, cut to ``most`` characters with an ellipsis."""
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
+def shorten(text: str, max_length: int) -> str:
+    """Return the text, cut to ``max_length`` characters with an ellipsis."""
+    return text if len(text) <= max_length else text[: max_length - 1].rstrip() + "…"
 
 
 def quoted(text: str) -> str:

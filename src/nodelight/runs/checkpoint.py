@@ -1,4 +1,4 @@
-"""Reading checkpoints. One never causes an import, and is never unpickled beyond plain data."""
+"""Reading checkpoints. Only tensors and plain values are loaded, and nothing that they name is imported."""
 
 import inspect
 from pathlib import Path
@@ -20,7 +20,7 @@ RESUMED_TRAINER_SETTINGS = (
     *("max_epochs", "max_steps", "limit_train_batches", "check_val_every_n_epoch", "precision"),
     *("accumulate_grad_batches", "gradient_clip_val", "gradient_clip_algorithm"),
 )
-"""Those that shape training, as opposed to where it runs and what it shows."""
+"""The Trainer's settings that affect the result, which a resumed fit takes from the checkpoint."""
 
 
 def checkpoint_file(path: str | Path) -> Path:
@@ -29,7 +29,7 @@ def checkpoint_file(path: str | Path) -> Path:
 
 
 def read_checkpoint(path: str | Path) -> dict[str, Any]:
-    """The checkpoint at that path, or in that run folder."""
+    """Return the checkpoint at that path, or in that run folder."""
     path = checkpoint_file(path)
     if not path.is_file():
         raise InputError(f"There is no checkpoint {path}.")
@@ -38,7 +38,7 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except MemoryError:
         raise
-    except Exception:  # torch raises a dozen kinds, by where the damage lies
+    except Exception:  # Which exception torch raises depends on where the file is damaged.
         raise InputError(
             f"{path} is damaged, or is not a checkpoint of plain data. Use another copy, or fit again."
         ) from None
@@ -53,7 +53,7 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
 
 
 def saved_class(spec: dict[str, Any], base: type[Kind]) -> type[Kind]:
-    """The class that a checkpoint names, provided that it is imported already and its settings name no other."""
+    """Return the class that a checkpoint names, provided that it is imported already and its settings name no other."""
     kind = base.subclasses().get(spec["class_path"])
     if kind is None:
         flag = "--model" if base is Method else "--data"

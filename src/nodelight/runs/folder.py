@@ -1,4 +1,4 @@
-"""The run folder. A finished one is never overwritten, and a run removes only the files that it wrote."""
+"""The run folder. A finished run is never overwritten, and a run removes only the files that it wrote."""
 
 import itertools
 import json
@@ -28,12 +28,12 @@ def config_text(config: dict[str, Any]) -> str:
 
 
 def is_unfinished(path: Path) -> bool:
-    """Whether the folder holds a run that has begun and has not ended."""
+    """Return whether the folder holds a run that has started but not finished."""
     return (path / CONFIG).is_file() and not (path / SUMMARY).exists()
 
 
 def is_same_run(path: Path, config: dict[str, Any]) -> bool:
-    """Whether the folder holds an unfinished run of these very settings, which may carry on there."""
+    """Return whether the folder holds an unfinished run with exactly these settings, which can resume there."""
     return is_unfinished(path) and (path / CONFIG).read_bytes().split() == config_text(config).encode().split()
 
 

@@ -20,7 +20,7 @@ from nodelight.runs.saved import Outputs
 from nodelight.writing import atomic_write
 
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-MOST_LAID_OUT = 10_000
+MAX_LAID_OUT = 10_000
 GREY = (170, 170, 170)
 
 
@@ -37,29 +37,29 @@ def write_graphml(outputs: Outputs, path: Path) -> None:
     upper = adj.where(adj.row < adj.col)
     edges = outputs.edges or EdgeTable(len(adj), upper.row.numpy(), upper.col.numpy(), upper.values.double().numpy())
     graph = networkx.DiGraph() if edges.directed else networkx.Graph()
-    graph.add_nodes_from(zip(keys, _records(_beside(nodes, outputs.attributes))))
+    graph.add_nodes_from(zip(keys, _records(_with_user_columns(nodes, outputs.attributes))))
     source, target, columns = _merged(edges)
     graph.add_edges_from(zip((keys[node] for node in source), (keys[node] for node in target), _records(columns)))
     with atomic_write(path) as part:
         networkx.write_graphml_xml(graph, part)
 
 
-def _spelled_out(text: str) -> str:
+def _escaped(text: str) -> str:
     return NOT_XML.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def _xml_ids(keys: list[str]) -> list[str]:
-    """XML cannot hold some characters, so they are spelled out. If that makes two ids alike, so are backslashes."""
-    spelled = list(map(_spelled_out, keys))
-    return spelled if len(set(spelled)) == len(keys) else [_spelled_out(key.replace("\\", "\\\\")) for key in keys]
+    """XML cannot hold some characters, so they are escaped. If that makes two ids alike, so are backslashes."""
+    escaped = list(map(_escaped, keys))
+    return escaped if len(set(escaped)) == len(keys) else [_escaped(key.replace("\\", "\\\\")) for key in keys]
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Each row's filled cells."""
+    """Return each row's non-empty cells, by column."""
     names = _xml_ids(list(table.columns))
     return [
         {
-            name: _spelled_out(cell) if isinstance(cell, str) else cell
+            name: _escaped(cell) if isinstance(cell, str) else cell
             for name, cell in zip(names, row)
             if not pd.isna(cell) and cell != ""
         }
@@ -67,7 +67,7 @@ def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def _beside(ours: pd.DataFrame, theirs: pd.DataFrame | None) -> pd.DataFrame:
+def _with_user_columns(ours: pd.DataFrame, theirs: pd.DataFrame | None) -> pd.DataFrame:
     """Our columns, then the user's. Those that hold numbers become numbers, so that Gephi can rank by them."""
     columns = dict(ours.items())
     for name, cells in () if theirs is None else theirs.reset_index(drop=True).items():
@@ -94,7 +94,7 @@ def _merged(edges: EdgeTable) -> tuple[list[int], list[int], pd.DataFrame]:
     if edges.columns is not None:
         groups = edges.columns.astype("str").reset_index(drop=True).groupby(slot)
         theirs = groups.first().where(groups.nunique() == 1)
-    return (pairs >> 32).tolist(), (pairs & 0xFFFFFFFF).tolist(), _beside(ours, theirs)
+    return (pairs >> 32).tolist(), (pairs & 0xFFFFFFFF).tolist(), _with_user_columns(ours, theirs)
 
 
 def _drawing(outputs: Outputs) -> dict[str, np.ndarray]:
@@ -113,17 +113,17 @@ def _drawing(outputs: Outputs) -> dict[str, np.ndarray]:
 
 
 def _positions(outputs: Outputs) -> np.ndarray:
-    """Linked or alike nodes lie close. Past a limit, a node goes beside the nearest one that was laid out."""
+    """Lay out the nodes. On a large graph a sample is laid out, and the rest go beside their nearest."""
     points, cpu = structural_features(outputs.adj), torch.device("cpu")
     if outputs.embeddings is not None:
         points = torch.cat([points, unit_rows(torch.from_numpy(outputs.embeddings))], dim=1)
-    chosen = sample_rows(len(points), MOST_LAID_OUT, 0, cpu)
+    chosen = sample_rows(len(points), MAX_LAID_OUT, 0, cpu)
     places = layout(points[chosen])
     places = (places - places.mean(0)) / places.std().clamp(min=1e-9)
     if len(chosen) < len(points):
         anchors = unit_rows(points[chosen]).T
         places = places[torch.cat([(points[rows] @ anchors).argmax(1) for rows in blocks(len(points), len(chosen))])]
-    # The spread grows with the graph, and the jitter parts nodes that are wholly alike.
+    # The spread grows with the graph, and the jitter separates identical nodes.
     places = 30 * len(points) ** 0.5 * (places + 0.02 * gaussian(len(points), 2, 0, cpu))
     return places.double().numpy().round(2)
 

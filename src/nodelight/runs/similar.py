@@ -10,7 +10,7 @@ from nodelight.runs.saved import Outputs
 
 
 def similar(outputs: Outputs, node: str, count: int) -> pd.DataFrame:
-    """Return the nodes of highest cosine with the one of that id or name. Of two kinds, they are of its own."""
+    """Return the nodes of highest cosine with the one of that id or name. They are all of its own kind."""
     embedding, directory = unit_embedding(outputs), outputs.directory
     index = directory.find(node)
     cosines = embedding @ embedding[index]

@@ -33,7 +33,7 @@ def _fields(cells: pd.Series, alone: bool) -> pa.Array:
     texts = as_arrow(as_text(cells)).fill_null("")
     if is_numeric_dtype(cells) and not alone:
         return texts
-    needs_quotes = pc.match_substring_regex(texts, r'[",\r\n]' + "|^$" * alone)
+    needs_quotes = pc.match_substring_regex(texts, r'[",\r\n]|^$' if alone else r'[",\r\n]')
     if not needs_quotes.true_count:
         return texts
     quote, nothing = (pa.scalar(text, pa.large_string()) for text in ('"', ""))
@@ -48,10 +48,10 @@ def escape_formulas(table: pd.DataFrame) -> pd.DataFrame:
         if is_numeric_dtype(cells):
             return cells
         cells = cells.astype("str")
-        live = cells.str.lstrip().str.startswith(FORMULA_STARTS).to_numpy(bool, copy=True)
-        if not live.any():
+        is_formula = cells.str.lstrip().str.startswith(FORMULA_STARTS).to_numpy(bool, copy=True)
+        if not is_formula.any():
             return cells
-        live[live] = ~cells[live].str.fullmatch(HARMLESS)
-        return cells.mask(live, "'" + cells)
+        is_formula[is_formula] = ~cells[is_formula].str.fullmatch(HARMLESS)
+        return cells.mask(is_formula, "'" + cells)
 
     return table.apply(escape).set_axis(escape(table.columns.to_series()), axis=1)

@@ -1,4 +1,4 @@
-"""How much of the labels a frozen embedding holds: a linear classifier is trained on some nodes, tested on the rest."""
+"""Linear probes: a logistic regression on a frozen embedding, trained on some nodes and tested on the rest."""
 
 import warnings
 
@@ -16,20 +16,20 @@ from nodelight.linalg.randomness import mix_seed
 SHARES = (0.1, 0.3, 0.5)
 INVERSE_PENALTIES = (0.1, 1.0, 10.0, 100.0)
 FOLDS = 3
-FEWEST_NODES, MOST_NODES, MOST_CLASSES = 50, 10_000, 200
+MIN_NODES, MAX_NODES, MAX_CLASSES = 50, 10_000, 200
 
 
 def probe_scores(embedding: Tensor, y: Tensor, seed: int) -> dict[str, float]:
     """Accuracy and macro-F1 with 10%, 30% and 50% of each class known. Empty if there are too few labels to tell."""
     # With the plain seed, these draws would repeat those of a graph that was generated from the same seed.
     seed = mix_seed(seed)
-    nodes = np.random.default_rng(seed).permutation(np.flatnonzero(y.numpy() >= 0))[:MOST_NODES]
+    nodes = np.random.default_rng(seed).permutation(np.flatnonzero(y.numpy() >= 0))[:MAX_NODES]
     points, labels = unit_rows(embedding[nodes]).numpy(), y.numpy()[nodes]
-    if len(nodes) < FEWEST_NODES or not 2 <= len(set(labels)) <= min(MOST_CLASSES, len(nodes) // 4):
+    if len(nodes) < MIN_NODES or not 2 <= len(set(labels)) <= min(MAX_CLASSES, len(nodes) // 4):
         return {}
     ranks, sizes = stratified_ranks(labels, seed)
     scores = {}
-    # The problems are so small that BLAS threads only get in each other's way.
+    # The problems are so small that BLAS threads slow them down.
     with warnings.catch_warnings(), threadpool_limits(1):
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")

@@ -3,14 +3,14 @@
 import { byId, element, groupTitle, shorten } from "./dom.js";
 import { Labels } from "./labels.js";
 
-const MOST_EDGES_DRAWN = 20000;
-const MOST_NODE_LABELS = 45;
+const MAX_EDGES_DRAWN = 20000;
+const MAX_NODE_LABELS = 45;
 const INK = "#1c2230";
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-/** Returns no more than about `MOST_EDGES_DRAWN` of the edges, evenly spread. */
+/** Returns no more than about `MAX_EDGES_DRAWN` of the edges, evenly spread. */
 function thinned(edges) {
-  const share = MOST_EDGES_DRAWN / edges.length;
+  const share = MAX_EDGES_DRAWN / edges.length;
   // Multiples of the golden ratio never fall in step with a pattern in the file's order.
   return edges.filter((_, index) => (index * 0.618034) % 1 < share);
 }
@@ -22,7 +22,7 @@ export class NodeMap {
     this.canvas = byId("map").querySelector("canvas");
     this.pen = this.canvas.getContext("2d");
     this.view = d3.zoomIdentity;
-    this.allEdges = graph.sources.length <= MOST_EDGES_DRAWN ? Array.from(graph.sources.keys()) : [];
+    this.allEdges = graph.sources.length <= MAX_EDGES_DRAWN ? Array.from(graph.sources.keys()) : [];
     this.zoom = d3
       .zoom()
       // A plain scroll or a swipe with one finger belongs to the page.
@@ -266,7 +266,7 @@ export class NodeMap {
     if (selection || roomy || grouping.labels.length < 3) {
       // In a crowd, names are added only as the reader zooms in.
       const crowd = selection?.nodes.length > 60 && graph.spacing * this.unit * this.view.k < 32;
-      const most = labels.elements.length + Math.min(MOST_NODE_LABELS, this.width / (crowd ? 70 : 28));
+      const most = labels.elements.length + Math.min(MAX_NODE_LABELS, this.width / (crowd ? 70 : 28));
       let tries = 300;
       for (const node of selection?.nodes ?? graph.bestKnownFirst) {
         const [x, y] = this.point(node);

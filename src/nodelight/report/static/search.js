@@ -2,7 +2,7 @@
 
 import { byId, element, groupTitle, shorten, swatch, whole } from "./dom.js";
 
-const MOST_RESULTS = 12;
+const MAX_RESULTS = 12;
 
 /** Ignores case and accents, so that "sao" finds "São". */
 function folded(text) {
@@ -85,7 +85,7 @@ export class Search {
     };
     const [first] = graph.groupings;
     this.options = [
-      ...nodes.slice(0, MOST_RESULTS - groups.length).map((node) => {
+      ...nodes.slice(0, MAX_RESULTS - groups.length).map((node) => {
         const [column, texts, codes] = cells.get(node) ?? [];
         const about = column ? `${column}: ${texts[codes[node]]}` : groupTitle(first, first.codes[node]);
         const aside = graph.names[node] ? `${graph.ids[node]} · ${about}` : about;

@@ -1,4 +1,4 @@
-"""What every task's part of the page provides. As it stands, it is the plain page of a task that has no other."""
+"""The base of each task's part of the page. It is also the page of a task that has no view of its own."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from nodelight.report.context import Context
 from nodelight.report.groupings import Grouping, categories, ranges
 from nodelight.report.payload import Field
 
-MOST_ROWS = 50
+MAX_ROWS = 50
 """The length of a list of nodes to look at."""
 Tone = Literal["good", "fair", "poor", "plain"]
 
@@ -75,7 +75,7 @@ class Comparison:
         return choose(self.approaches[among], key=lambda each: each.scores[key])
 
     def verdict(self) -> Verdict:
-        """Return how the run stands against the best of the alternatives."""
+        """Compare the run with the best of the alternatives."""
         key, measure = next(iter(self.measures.items()))
         own, rival = self.approaches[0], self.best(key, slice(1, None))
         lead = (own.scores[key] - rival.scores[key]) * (1 if measure.higher_is_better else -1)
@@ -91,7 +91,7 @@ class Comparison:
 
 
 class TaskView:
-    """Turns a run into what the page says of it.
+    """Computes the texts, tables and colourings of a run's page.
 
     Args:
         run: The finished run.
@@ -142,7 +142,7 @@ class TaskView:
 
     @property
     def embedding(self) -> Tensor | None:
-        """Says which nodes are alike. A supervised one would only repeat the predictions, so the map does without."""
+        """The embedding that lays out the map. A supervised one would only repeat the predictions, so it is None."""
         return None if self.run.task.supervised else self.run.prediction.embedding
 
     @property

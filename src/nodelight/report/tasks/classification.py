@@ -11,11 +11,15 @@ from sklearn.metrics import f1_score
 from nodelight.report import words
 from nodelight.report.groupings import Grouping
 from nodelight.report.payload import Field
-from nodelight.report.tasks.base import MOST_ROWS, Approach, Comparison, Measure, Verdict, confidence_ranges, shares
+from nodelight.report.tasks.base import MAX_ROWS, Approach, Comparison, Measure, Verdict, confidence_ranges, shares
 from nodelight.report.tasks.supervised import FEW_TESTED, SupervisedView
 
-MOST_CLASSES, MOST_IN_MATRIX, MOST_CONFUSIONS = 200, 16, 10
-SURE, LOPSIDED, FIRM = 0.9, 0.8, 0.8
+MAX_CLASSES, MAX_IN_MATRIX, MAX_CONFUSIONS = 200, 16, 10
+HIGH_CONFIDENCE = 0.9
+IMBALANCED_SHARE = 0.8
+"""If the commonest class has this share of the tested nodes, the run is judged by macro-F1 and not by accuracy."""
+MIN_CONFIDENCE_TO_DOUBT = 0.8
+"""A tested node's label is listed as doubtful if a prediction this confident contradicts it."""
 MEASURES = {
     "acc": Measure("Accuracy", "the share of tested nodes that get the right label", words.percent),
     "f1": Measure("Balanced score", "how well it does on the average label, however rare, from 0 to 1 (macro-F1)"),
@@ -49,7 +53,7 @@ class ClassificationView(SupervisedView):
 
     @cached_property
     def given(self) -> np.ndarray:
-        """Each node's given class, or -1. Where a node may have several, none counts."""
+        """Each node's given class, or -1. It is -1 for all if nodes may have several."""
         dataset = self.run.dataset
         return (
             np.full(len(self.chances), -1) if dataset.multilabel or dataset.classes is None else dataset.classes.numpy()
@@ -71,7 +75,9 @@ class ClassificationView(SupervisedView):
         run, unknown, names = self.run, self.unknown, self.run.dataset.class_names
         suspects = len(run.files.get("suspects.csv", ()))
         choice = f"{'Any' if run.dataset.multilabel else 'One'} of {words.count(len(names), 'label')}"
-        choice += f" ({words.quoted(run.target)})" * (run.target != "label")
+        if run.target != "label":
+            choice += f" ({words.quoted(run.target)})"
+        answer = "answer for those" if len(unknown) else "answer"
         counts = np.bincount(self.predicted[unknown] if len(unknown) else self.predicted)
         return Verdict(
             f"{choice} for each node.",
@@ -79,9 +85,9 @@ class ClassificationView(SupervisedView):
                 f"{len(unknown):,} of the {len(self.chances):,} nodes had none."
                 if len(unknown)
                 else "Every node had one already, so this run tests how well they can be predicted.",
-                f"The commonest answer{' for those' * bool(len(unknown))} is {words.quoted(names[counts.argmax()])} "
+                f"The commonest {answer} is {words.quoted(names[counts.argmax()])} "
                 f"({words.percent(counts.max() / counts.sum())}).",
-                f"{words.count(suspects, 'given label looks', 'given labels look')} wrong." * bool(suspects),
+                f"{words.count(suspects, 'given label looks', 'given labels look')} wrong." if suspects else "",
             ),
         )
 
@@ -96,19 +102,19 @@ class ClassificationView(SupervisedView):
                 "every true label and no other."
             )
         else:
-            right, sure = self.predicted[tested] == self.given[tested], self.confidence[tested] >= SURE
+            right, sure = self.predicted[tested] == self.given[tested], self.confidence[tested] >= HIGH_CONFIDENCE
             # Accuracy alone would praise a model that never finds the rare class.
             commonest = np.bincount(self.given[tested]).max() / len(tested)
-            quality = scores["f1" if commonest >= LOPSIDED else "acc"]
+            quality = scores["f1" if commonest >= IMBALANCED_SHARE else "acc"]
             if right.mean() <= commonest + 0.01 and scores.get("auc", 0) < 0.7:
                 quality = 0
             reasons = words.sentences(
                 f"It was right for {words.percent(scores['acc'])} of {self.tested_nodes}.",
-                f"Where it was at least {SURE:.0%} sure ({words.percent(sure.mean())} of them), it was right for "
-                f"{words.percent(right[sure].mean())}."
+                f"Where it was at least {HIGH_CONFIDENCE:.0%} sure ({words.percent(sure.mean())} of them), "
+                f"it was right for {words.percent(right[sure].mean())}."
                 if sure.sum() >= 10
                 else "",
-                self._rare_class_sentence() if commonest >= LOPSIDED else "",
+                self._rare_class_sentence() if commonest >= IMBALANCED_SHARE else "",
             )
         if len(tested) < FEW_TESTED:
             return Verdict("Too few nodes were tested to tell.", reasons, "fair")
@@ -138,8 +144,8 @@ class ClassificationView(SupervisedView):
         if self.run.dataset.multilabel:
             measure = Measure("Overall score", "1 for every true label and no other (micro-F1)")
             return Comparison({"micro_f1": measure, "f1": MEASURES["f1"]}, approaches)
-        lopsided = majority.get("acc", 0) >= LOPSIDED
-        return Comparison(dict(reversed(MEASURES.items())) if lopsided else MEASURES, approaches)
+        imbalanced = majority.get("acc", 0) >= IMBALANCED_SHARE
+        return Comparison(dict(reversed(MEASURES.items())) if imbalanced else MEASURES, approaches)
 
     def _vote(self) -> dict[str, float]:
         labels, truth = self.given[self.learned], self.given[self.tested]
@@ -186,7 +192,7 @@ class ClassificationView(SupervisedView):
             second, chance = self.runner_up
             both = np.where(chance >= 0.01, 101 * second + (100 * chance).round().astype(np.int64), -1)
             fields["Next likeliest"] = Field.of(
-                both, lambda code: f"{names[code // 101]} ({code % 101}%)" * (code >= 0)
+                both, lambda code: f"{names[code // 101]} ({code % 101}%)" if code >= 0 else ""
             )
         shown = "label", "given", "confidence", "split", *table.filter(regex="^p_")
         return fields | self.use() | self.other_fields(*shown)
@@ -212,36 +218,40 @@ class ClassificationView(SupervisedView):
             right = tested[self.predicted[tested] == self.given[tested]]
             codes = self.given[self.given >= 0], self.predicted[self.unknown], self.given[tested], self.given[right]
             columns = [np.bincount(each, minlength=count) for each in codes]
-        order = np.argsort(-columns[0] - columns[1], kind="stable")[:MOST_CLASSES]
+        order = np.argsort(-columns[0] - columns[1], kind="stable")[:MAX_CLASSES]
         return [ClassRow(code, *(int(column[code]) for column in columns)) for code in order.tolist()]
 
     @cached_property
     def mistakes(self) -> np.ndarray:
-        """The tested nodes that it got wrong, from the one that it was surest of."""
+        """The tested nodes with a wrong prediction, most confident first."""
         wrong = self.tested[(self.given[self.tested] >= 0) & (self.predicted[self.tested] != self.given[self.tested])]
         return wrong[np.argsort(-self.confidence[wrong], kind="stable")]
 
     def confusions(self) -> list[tuple[tuple[int, int], int]]:
         """Return the commonest pairs of a given class and a wrong prediction, with their counts."""
         pairs = pd.DataFrame({"given": self.given[self.mistakes], "predicted": self.predicted[self.mistakes]})
-        return list(pairs.value_counts().head(MOST_CONFUSIONS).items())
+        return list(pairs.value_counts().head(MAX_CONFUSIONS).items())
 
     def matrix(self) -> pd.DataFrame | None:
         """Return the tested nodes' counts by given class and predicted class, if there are few enough classes."""
         given, predicted = self.given[self.tested], self.predicted[self.tested]
         codes = np.union1d(given, predicted)
-        if len(codes) > MOST_IN_MATRIX:
+        if len(codes) > MAX_IN_MATRIX:
             return None
         return pd.crosstab(given, predicted).reindex(index=codes, columns=codes, fill_value=0)
 
     def to_check(self) -> np.ndarray:
         """Return the least sure of the nodes that were given no label."""
-        return self.unknown[np.argsort(self.confidence[self.unknown], kind="stable")[:MOST_ROWS]]
+        return self.unknown[np.argsort(self.confidence[self.unknown], kind="stable")[:MAX_ROWS]]
 
     def doubted(self) -> np.ndarray:
         """Return the given labels that look wrong. Without ``suspects.csv``, only tested nodes can be judged fairly."""
         suspects = self.suspects()
-        return self.mistakes[self.confidence[self.mistakes] >= FIRM][:MOST_ROWS] if suspects is None else suspects
+        return (
+            self.mistakes[self.confidence[self.mistakes] >= MIN_CONFIDENCE_TO_DOUBT][:MAX_ROWS]
+            if suspects is None
+            else suspects
+        )
 
     def given_text(self, node: int) -> str:
         """Return all the labels that a node was given."""

@@ -1,4 +1,4 @@
-"""Clusters beside those that simple methods find, and beside those of a shuffled graph."""
+"""Comparing a run's clusters with those of simple methods, and with those of a shuffled graph."""
 
 from functools import cached_property
 
@@ -19,7 +19,7 @@ from nodelight.report.similarity import column_vectors
 from nodelight.report.tasks.base import Approach, Comparison, Measure
 from nodelight.tasks.cluster_metrics import AMI
 
-MOST_EDGES, MOST_MEANS, SAMPLE, SWAPPED_TOGETHER = 3_000_000, 100, 5_000, 64
+MAX_EDGES, MAX_MEANS, SAMPLE, SWAPPED_TOGETHER = 3_000_000, 100, 5_000, 64
 
 
 class ClusterBaselines:
@@ -40,7 +40,7 @@ class ClusterBaselines:
 
     @cached_property
     def by_edges(self) -> Approach | None:
-        if not 0 < self.graph.num_edges <= MOST_EDGES:
+        if not 0 < self.graph.num_edges <= MAX_EDGES:
             return None
         # Nodes with no edge share one group. As a cluster each, they would explain their own columns perfectly.
         clusters = torch.where(self.graph.adj.counts > 0, _leiden(self.graph.adj.to_scipy(), self.run.seed), -1)
@@ -51,13 +51,13 @@ class ClusterBaselines:
     def by_columns(self) -> Approach | None:
         if self._points is None or not self.count:
             return None
-        count = min(self.count, MOST_MEANS)
+        count = min(self.count, MAX_MEANS)
         centers = kmeans(self._points[self._sample], count, restarts=2, seed=self.run.seed)[1]
         how = f"on the columns alone; {words.count(count, 'cluster')}"
         return self._scored("k-means", how, nearest_center(self._points, centers)[0])
 
     def comparison(self) -> Comparison:
-        """Return the three side by side. Known labels decide, and otherwise the edges do."""
+        """Return the three side by side. The verdict goes by known labels if there are any, and else by modularity."""
         target = words.quoted(self.run.target)
         measures = {
             "ami": Measure(

@@ -11,7 +11,7 @@ from nodelight.report import words
 from nodelight.report.context import Context
 from nodelight.report.groupings import Grouping
 
-MOST_CLUSTERS, MOST_BRANCHES, MEMBERS = 300, 600, 5
+MAX_CLUSTERS, MAX_BRANCHES, MEMBERS = 300, 600, 5
 
 
 class ClusterRow(NamedTuple):
@@ -22,7 +22,7 @@ class ClusterRow(NamedTuple):
         inside: The share of its members' edge weight that stays inside it, or NaN if they have no edges.
         unlinked: How many members have no edge.
         label: The commonest given label among its members and that label's share, if any member has one.
-        mixed: Why it is no clean group, or "".
+        mixed: Why it is not a clear group, or "".
     """
 
     code: int
@@ -58,8 +58,8 @@ class Branch:
 
 def cluster_rows(run: Context, clusters: Grouping) -> list[ClusterRow]:
     """Return a row for each of the largest clusters in ``clusters.csv``."""
-    described, commonest = run.files["clusters.csv"].head(MOST_CLUSTERS), _commonest_labels(run, clusters.codes)
-    # Labels that cut across most clusters say nothing against any one of them.
+    described, commonest = run.files["clusters.csv"].head(MAX_CLUSTERS), _commonest_labels(run, clusters.codes)
+    # A cluster counts as mixed for its labels only if the labels follow the clusters overall.
     labels_follow = (
         sum(clusters.sizes[code] * share for code, (_, share) in commonest.items()) > 0.6 * clusters.sizes.sum()
     )
@@ -72,9 +72,9 @@ def cluster_rows(run: Context, clusters: Grouping) -> list[ClusterRow]:
         nodes = members[row["cluster"]]
         inside, label = row["weight_inside"] if linked[nodes].any() else np.nan, commonest.get(row["cluster"])
         reasons = [
-            "most of its edges lead outside it" * bool(inside < 0.5),
-            "most of its members could belong elsewhere" * bool((confidence[nodes] < 0.5).mean() > 0.5),
-            "no label covers half of it" * bool(labels_follow and label and label[1] < 0.5),
+            "most of its edges lead outside it" if inside < 0.5 else "",
+            "most of its members could belong elsewhere" if (confidence[nodes] < 0.5).mean() > 0.5 else "",
+            "no label covers half of it" if labels_follow and label and label[1] < 0.5 else "",
         ]
         rows.append(
             ClusterRow(
@@ -93,7 +93,7 @@ def cluster_rows(run: Context, clusters: Grouping) -> list[ClusterRow]:
 
 
 def hierarchy(run: Context, levels: list[Grouping]) -> Branch:
-    """Return a root whose children are the coarsest groups. Where room is short, each level keeps its largest."""
+    """Return a root whose children are the coarsest groups. If there are too many, each level keeps its largest."""
     root = Branch(levels[0], -1, [])
     parents, above = {-1: root}, np.full(len(levels[0].codes), -1)
     for level in levels:
@@ -105,7 +105,7 @@ def hierarchy(run: Context, levels: list[Grouping]) -> Branch:
             nodes = members.to_numpy()[best_linked[code]].tolist()
             if parent := parents.get(int(above[nodes[0]])):
                 parent.num_children += 1
-                if len(branches) < MOST_BRANCHES // len(levels):
+                if len(branches) < MAX_BRANCHES // len(levels):
                     branches[code] = Branch(level, code, nodes)
                     parent.children.append(branches[code])
         parents, above = branches, level.codes

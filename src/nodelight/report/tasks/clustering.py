@@ -13,7 +13,7 @@ from nodelight.report.tasks.base import Comparison, TaskView, Verdict, confidenc
 from nodelight.report.tasks.cluster_baselines import ClusterBaselines
 from nodelight.report.tasks.cluster_tables import Branch, ClusterRow, cluster_rows, hierarchy
 
-SURE, LEAST_MODULARITY, MOST_CHANGES = 0.7, 0.05, 200
+HIGH_CONFIDENCE, MIN_MODULARITY, MAX_CHANGES = 0.7, 0.05, 200
 ROLES = {
     "core": "Core: well inside its cluster",
     "boundary": "Boundary: it has ties to other clusters",
@@ -81,16 +81,18 @@ class ClusteringView(TaskView):
         clusters = self.clusters
         sizes, unplaced = clusters.sizes[clusters.order], int((clusters.codes < 0).sum())
         if self.has_structure is False or not len(sizes):
-            listed = f"The {len(sizes):,} clusters below are only the best split on offer." * (len(sizes) > 1)
+            listed = f"The {len(sizes):,} clusters below are only the best split on offer." if len(sizes) > 1 else ""
             return Verdict("No real groups.", words.sentences("The edges do not divide the nodes into groups.", listed))
         largest = words.quoted(clusters.titles[clusters.order[0]])
-        span = f"{sizes[-1]:,} to " * bool(sizes[-1] < sizes[0]) + words.count(sizes[0], "node")
+        span = words.count(sizes[0], "node")
+        if sizes[-1] < sizes[0]:
+            span = f"{sizes[-1]:,} to {span}"
         return Verdict(
             f"{words.count(len(sizes), 'group')} of {span}.",
             words.sentences(
                 "A cluster is a group of nodes that are closely linked, or alike.",
                 f"The largest, {largest}, holds {words.percent(sizes[0] / len(clusters.codes))} of the nodes.",
-                f"{words.count(unplaced, 'node has', 'nodes have')} nothing to be placed by." * bool(unplaced),
+                f"{words.count(unplaced, 'node has', 'nodes have')} nothing to be placed by." if unplaced else "",
                 self._changes_sentence(),
             ),
         )
@@ -102,20 +104,21 @@ class ClusteringView(TaskView):
         sizes, adj, codes = self.clusters.sizes, self.run.dataset.graph.adj, self.clusters.codes
         weights = adj.values.double().numpy()
         inside = weights[codes[adj.row.numpy()] == codes[adj.col.numpy()]].sum() / max(weights.sum(), 1e-300)
-        by_weight = ", by weight," * self.run.dataset.source.weighted
+        by_weight = ", by weight," if self.run.dataset.source.weighted else ""
         fit, stability = self.baselines.own.scores["modularity"], self.run.prediction.details.get("stability")
-        sure = (self.run.table["confidence"][codes >= 0] >= SURE).mean()
+        sure = (self.run.table["confidence"][codes >= 0] >= HIGH_CONFIDENCE).mean()
         mixed = sum(row.size for row in self.rows if row.mixed) / max(1, sizes.sum())
         reasons = words.sentences(
             f"{words.percent(inside)} of the edges{by_weight} stay inside a cluster, where chance would give "
             f"{words.percent(min(1, max(0, inside - fit)))}.",
-            f"{words.percent(sure)} of the nodes are placed with a confidence of {SURE:.0%} or more."
+            f"{words.percent(sure)} of the nodes are placed with a confidence of {HIGH_CONFIDENCE:.0%} or more."
             if stability is None
             else f"When the search is repeated, a node stays with its group {words.percent(stability)} of the time.",
             f"{words.count(sum(bool(row.mixed) for row in self.rows), 'cluster is', 'clusters are')} marked as mixed."
-            * bool(mixed),
+            if mixed
+            else "",
         )
-        if fit < LEAST_MODULARITY:
+        if fit < MIN_MODULARITY:
             return Verdict("No: these clusters hardly follow the edges.", reasons, "poor")
         if fit < 0.2 or mixed > 0.5 or (sure if stability is None else stability) < 0.8:
             return Verdict("In outline, but not node by node.", reasons, "fair")
@@ -134,7 +137,7 @@ class ClusteringView(TaskView):
         verdict, rival = super().against_alternatives(), self.baselines.by_edges
         if "ami" in self.comparison.measures or rival is None:
             return verdict
-        # With no labels there is no neutral judge: Leiden is built to maximise the one score that is left.
+        # With no labels only modularity is left. Leiden maximises it directly, so the comparison favours Leiden.
         own = self.baselines.own.scores
         fit, other = own["modularity"], rival.scores["modularity"]
         reasons = (
@@ -154,8 +157,8 @@ class ClusteringView(TaskView):
 
     @property
     def gathered(self) -> np.ndarray | None:
-        # Clusters that the edges do not bear out must not be made to look tidy.
-        is_real = self.has_structure is not False and self.baselines.own.scores["modularity"] >= LEAST_MODULARITY
+        # Drawing clusters together would mislead if the edges do not support them.
+        is_real = self.has_structure is not False and self.baselines.own.scores["modularity"] >= MIN_MODULARITY
         return self.clusters.codes if is_real else None
 
     @cached_property
@@ -166,7 +169,7 @@ class ClusteringView(TaskView):
             confidence_ranges(self.run.table["confidence"].to_numpy()),
         ]
         *given, by_degree = self.plain_groupings()
-        # Clusters in colour would look like a finding.
+        # With no structure the map opens coloured by degree, since coloured clusters would suggest that there is some.
         return [by_degree, *own, *given] if self.has_structure is False else [*own, *given, by_degree]
 
     def fields(self) -> dict[str, Field]:
@@ -188,9 +191,9 @@ class ClusteringView(TaskView):
         """Return the changes to clusters, those to the best-linked nodes, and how many more of either there are."""
         table = self.run.files["changes.csv"]
         of_nodes = table["change"].isin(["moved", "arrived", "left"])
-        clusters, nodes = table[~of_nodes].head(MOST_CHANGES), table[of_nodes]
+        clusters, nodes = table[~of_nodes].head(MAX_CHANGES), table[of_nodes]
         degree = np.append(self.run.degree, 0)[self.run.nodes_in(nodes)]
-        nodes = nodes.iloc[np.argsort(-degree, kind="stable")].groupby("change").head(MOST_CHANGES // 2)
+        nodes = nodes.iloc[np.argsort(-degree, kind="stable")].groupby("change").head(MAX_CHANGES // 2)
         return clusters.to_dict("records"), self._node_changes(nodes), len(table) - len(clusters) - len(nodes)
 
     def _node_changes(self, rows: pd.DataFrame) -> list[dict[str, Any]]:

@@ -10,10 +10,10 @@ from nodelight.report import words
 from nodelight.report.charts import Axis
 from nodelight.report.groupings import Grouping, ranges
 from nodelight.report.payload import Field
-from nodelight.report.tasks.base import MOST_ROWS, Approach, Comparison, Measure, Verdict
+from nodelight.report.tasks.base import MAX_ROWS, Approach, Comparison, Measure, Verdict
 from nodelight.report.tasks.supervised import FEW_TESTED, SupervisedView
 
-MOST_PLOTTED = 300
+MAX_PLOTTED = 300
 MEASURES = {
     "mae": Measure(
         "Average error", "the average distance from the given value, so lower is better", words.number, False
@@ -75,8 +75,8 @@ class RegressionView(SupervisedView):
                 if len(self.unknown)
                 else "Every node had one already, so this run tests how well they can be predicted.",
                 f"Most estimates lie between {self.write(low)} and {self.write(high)}.",
-                "Each has a range that should hold the true value 9 times in 10." * self.has_intervals,
-                f"{words.count(suspects, 'given value looks', 'given values look')} wrong." * bool(suspects),
+                "Each has a range that should hold the true value 9 times in 10." if self.has_intervals else "",
+                f"{words.count(suspects, 'given value looks', 'given values look')} wrong." if suspects else "",
             ),
         )
 
@@ -138,7 +138,7 @@ class RegressionView(SupervisedView):
 
     def scatter(self) -> tuple[Axis, list[Point]]:
         """Return one axis for both directions, and a random sample of the tested nodes on it."""
-        nodes = np.random.default_rng(self.run.seed).permutation(self.tested)[:MOST_PLOTTED]
+        nodes = np.random.default_rng(self.run.seed).permutation(self.tested)[:MAX_PLOTTED]
         value, low, high, given = (self.numbers[name][nodes] for name in ("value", "low", "high", "given"))
         both = np.append(value, given)
         axis = Axis.around(both, log=bool(both.min() > 0 and both.max() > 30 * np.median(both)))
@@ -149,7 +149,7 @@ class RegressionView(SupervisedView):
     def to_check(self) -> np.ndarray:
         """Return the nodes with the widest ranges, among those that were given no value."""
         width = (self.numbers["high"] - self.numbers["low"])[self.unknown]
-        return self.unknown[np.argsort(-width, kind="stable")[: MOST_ROWS * self.has_intervals]]
+        return self.unknown[np.argsort(-width, kind="stable")[: MAX_ROWS if self.has_intervals else 0]]
 
     def doubted(self) -> np.ndarray:
         """Return the nodes whose given value looks wrong."""

@@ -7,9 +7,9 @@ import pandas as pd
 
 from nodelight.report import words
 from nodelight.report.payload import Field
-from nodelight.report.tasks.base import MOST_ROWS, TaskView, Verdict
+from nodelight.report.tasks.base import MAX_ROWS, TaskView, Verdict
 
-FEW_TESTED, MOST_IMPORTANT = 30, 15
+FEW_TESTED, MAX_IMPORTANT = 30, 15
 USES = {"train": "Learning", "val": "Tuning", "test": "Testing: the method never saw its answer", "": ""}
 
 
@@ -62,9 +62,9 @@ class SupervisedView(TaskView):
     def important_columns(self) -> list[tuple[str, float]]:
         """Return the columns that mattered most, with their shares."""
         table = self.run.files.get("importance.csv", pd.DataFrame())
-        return list(table.head(MOST_IMPORTANT).itertuples(index=False, name=None))
+        return list(table.head(MAX_IMPORTANT).itertuples(index=False, name=None))
 
     def suspects(self) -> np.ndarray | None:
         """Return the first nodes of ``suspects.csv``, or None if the method wrote no such file."""
         table = self.run.files.get("suspects.csv")
-        return None if table is None else self.run.nodes_in(table.head(MOST_ROWS))
+        return None if table is None else self.run.nodes_in(table.head(MAX_ROWS))
