@@ -11,7 +11,7 @@ import yaml
 
 from nodelight.configs import check_yaml, read_yaml
 
-LISTS = ("ignore", "use", "categorical", "missing", "metapaths")
+LISTS = ("ignore", "use", "categorical", "missing", "metapaths", "keys", "times")
 
 
 def with_lists_joined(args: list[str]) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any
 
 FORMAT_2: dict[str, Any] = {
     "skipped_files": ("*.jsonl*", "*.ndjson*"),
-    "text_formats": ("JSON Lines", "Graphviz DOT", "UCINET DL", "GDF", "VNA", "DIMACS", "TGF", "LGL", "LEDA", "RDF"),
+    "recognises_contents": False,
     "keeps_marked_rows": False,
     "checks_ends": False,
     "expands_exponents": False,

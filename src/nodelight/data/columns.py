@@ -6,14 +6,20 @@ import scipy.sparse
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 
-from nodelight.errors import InputError
+from nodelight.errors import InputError, listing
+from nodelight.io.formats.matrices import as_sparse
 from nodelight.io.graph_tables import Attributes
-from nodelight.io.tables.cells import Cells
-from nodelight.io.tables.columns import Column, read_amounts, refuse_strays
+from nodelight.io.tables.cells import Cells, matches
+from nodelight.io.tables.columns import MAX_CATEGORIES, Column, read_amounts, refuse_strays
 from nodelight.io.tables.lists import item_flags
 from nodelight.io.tables.numbers import plain_numbers
 from nodelight.io.tables.outliers import compress
+from nodelight.io.tables.spellings import match_spellings
+from nodelight.io.tables.vectors import read_vectors
 from nodelight.io.tables.words import words
+from nodelight.messages import say
+
+MIN_NEW_ROWS = 5
 
 
 def encode_column(attributes: Attributes, column: Column) -> np.ndarray | scipy.sparse.csr_array:
@@ -28,16 +34,49 @@ def encode_column(attributes: Attributes, column: Column) -> np.ndarray | scipy.
         if "compression" in column:
             values = compress(values, column["compression"])
         return ((np.nan_to_num(values, nan=column["blank"]) - column["shift"]) / column["scale"])[:, None]
-    texts = attributes.table.text(name)
-    if column["kind"] == "category":
-        codes = pd.Index(column["levels"]).get_indexer(texts)
-        rows = np.flatnonzero(codes >= 0)
-        return scipy.sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), (len(texts), len(column["levels"])))
-    if column["kind"] == "list":
-        return item_flags(texts, column["separator"], column["levels"])
+    cells, texts = Cells(attributes.table, name), attributes.table.text(name)
+    if column["kind"] == "vector":
+        vectors = read_vectors(cells, column["matrix"]["width"])
+        return vectors if isinstance(vectors, np.ndarray) else as_sparse(vectors)
+    if column["kind"] == "sentences":
+        return _embed_sentences(texts, column["model"])
     if column["kind"] == "text":
-        return _tfidf(texts, column["vocabulary"], column["idf"])
-    return _embed_sentences(texts, column["model"])
+        features = _tfidf(texts, column["vocabulary"], column["idf"])
+    elif column["kind"] == "list":
+        features = item_flags(texts, column["separator"], column["levels"])
+    else:
+        features = _one_hot(cells, column["levels"])
+    _refuse_new_values(cells, column, np.diff(features.indptr) > 0)
+    return features
+
+
+def _one_hot(cells: Cells, levels: list[str]) -> scipy.sparse.csr_array:
+    texts = pd.Index(cells.texts, dtype="str")
+    codes = pd.Index(levels, dtype="str").get_indexer(texts)
+    if len(levels) < MAX_CATEGORIES:  # Otherwise the training table had texts that are no level, and must match none.
+        exact, codes = codes, match_spellings(texts, levels)
+        for at in np.flatnonzero(codes != exact)[:1]:
+            say(f'"{cells.column}": "{texts[at]}" and its like are read as in training, "{levels[codes[at]]}".')
+    rows = np.flatnonzero(codes[cells.codes] >= 0)
+    entries = np.ones(len(rows)), (rows, codes[cells.codes][rows])
+    return scipy.sparse.csr_array(entries, (len(cells.codes), len(levels)))
+
+
+def _refuse_new_values(cells: Cells, column: Column, has_features: np.ndarray) -> None:
+    """Refuse a column that says nothing to a trained model on most rows. Its training table never fails this."""
+    filled = ~(cells.missing | matches(cells.texts, r"[\[\]{}'\"|;,\s]*"))[cells.codes]
+    new = filled & ~has_features
+    if column["kind"] == "text":  # Many texts share no word, but the commonest word is due in a few.
+        is_new = not has_features.any() and filled.sum() * np.exp(1 - min(column["idf"])) >= MIN_NEW_ROWS
+    else:
+        is_new = len(column["levels"]) < MAX_CATEGORIES and new.sum() >= MIN_NEW_ROWS and new.sum() > filled.sum() / 2
+    if is_new:
+        place, value = cells.table.first(new, cells.table.text(cells.column))
+        known = listing((f'"{text}"' for text in column.get("levels") or column["vocabulary"]), 3)
+        raise InputError(
+            f'{place}: "{value[:40]}" is new to the model, as are {new.sum():,} of the {filled.sum():,} values in '
+            f'"{cells.column}". It knows {known}. Spell them alike, fit again, or say --data.ignore {cells.column}.'
+        )
 
 
 def feature_names(column: Column, width: int) -> list[str]:

@@ -14,9 +14,9 @@ from nodelight.data.columns import encode_column, feature_names
 from nodelight.errors import InputError, listing
 from nodelight.graph.attributed import FeatureColumn
 from nodelight.graph.features import dense, density, sparse
-from nodelight.io.formats.matrices import SPARSE_BELOW, compress_columns, refuse_non_finite
 from nodelight.io.graph_tables import Matrix, Nodes
 from nodelight.io.tables.columns import Encoding, fit_encoding
+from nodelight.io.tables.scaling import SPARSE_BELOW, compress_columns, refuse_non_finite
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.tensors import blocks
 from nodelight.messages import say
@@ -42,10 +42,11 @@ def encode(nodes: Nodes, encoding: Encoding | None = None) -> Encoded:
     columns = []
     for column in _available(nodes, encoding):
         assert nodes.attributes is not None
-        parts.append(encode_column(nodes.attributes, column).astype(np.float32))
-        columns.append(
-            FeatureColumn(column["name"], column["kind"], slice(len(names), len(names) + parts[-1].shape[1]))
-        )
+        part, kind = encode_column(nodes.attributes, column), column["kind"]
+        if kind == "vector":
+            part, kind = _as_array(_encode_matrix(part, column["matrix"])), "matrix"
+        parts.append(part.astype(np.float32))
+        columns.append(FeatureColumn(column["name"], kind, slice(len(names), len(names) + part.shape[1])))
         names += feature_names(column, parts[-1].shape[1])
     x = None
     if encoding["matrix"] is not None:
@@ -53,7 +54,7 @@ def encode(nodes: Nodes, encoding: Encoding | None = None) -> Encoded:
         columns.append(FeatureColumn("features", "matrix", slice(len(names), len(names) + x.shape[1])))
         names += [f"feature {index}" for index in range(x.shape[1])]
     if parts:
-        parts += [] if x is None else [x.to_scipy() if isinstance(x, Csr) else x.numpy()]
+        parts += [] if x is None else [_as_array(x)]
         x = _side_by_side(parts, encoding.get("sparse"))
     if x is None:
         return Encoded(None, names, columns, encoding)
@@ -76,6 +77,10 @@ def _available(nodes: Nodes, encoding: Encoding) -> list[dict[str, Any]]:
         for name in (name for name in used_columns(encoding) if attributes.table.require(name) not in public):
             say(f'The model was trained on "{name}", which it now sees as blank (--data.ignore).')
     return [column for column in encoding["columns"] if column["kind"] != "unused"]
+
+
+def _as_array(x: Features) -> Matrix:
+    return x.to_scipy() if isinstance(x, Csr) else x.numpy()
 
 
 def _side_by_side(parts: list[Matrix], is_sparse: bool | None) -> Features:

@@ -10,7 +10,7 @@ from nodelight.data.base import GraphData
 from nodelight.data.origin import Origin
 from nodelight.data.typed import relation, typed_tables
 from nodelight.errors import InputError, listing
-from nodelight.io.files import files_to_read, read_files
+from nodelight.io.files import files_to_read, read_files, with_parts
 from nodelight.io.formats.matrices import read_matrix
 from nodelight.io.graph_tables import GraphTables, Nodes
 from nodelight.io.inference.edges import read_edges
@@ -72,7 +72,8 @@ class HeteroFiles(TableOptions, GraphData):
         folder = Path(self.path)
         if not folder.is_dir():
             raise InputError(f"There is no folder {folder}.")
-        reader = replace(Reader.of(self, _shared_by_tables(columns)), time_column="none", relation_column="none")
+        reader = replace(Reader.of(self, _shared_by_tables(columns)), relation_column="none", bipartite=False)
+        reader.time_column = None if reader.rules.finds_times else "none"
         files = folder_files(folder, reader.rules.skipped_files)
         tables = {name[6:]: node_table(reader, str(path)) for name, path in files.items() if name.startswith("nodes_")}
         edges = {}
@@ -101,7 +102,13 @@ class HeteroFiles(TableOptions, GraphData):
             source = rows.require(0, nodes[start].ids, tables[start].name)
             target = rows.require(1, nodes[end].ids, tables[end].name)
             relations[start, name, end] = relation(
-                reader, source, target, rows.weight, (len(nodes[start].ids), len(nodes[end].ids)), columns=rows.columns
+                reader,
+                source,
+                target,
+                rows.weight,
+                (len(nodes[start].ids), len(nodes[end].ids)),
+                time=rows.time,
+                columns=rows.columns,
             )
         graph = typed_tables(folder.name, nodes, relations, self.target, self.metapaths, reader.notes)
         if "splits" in files and graph.nodes.target is not None:
@@ -111,7 +118,7 @@ class HeteroFiles(TableOptions, GraphData):
 
     def _origin(self, settings: dict[str, Any], columns: dict[str, str]) -> Origin | None:
         folder = Path(self.path)
-        return Origin(settings, folder_files(folder)) if folder.is_dir() and not self.text_model else None
+        return Origin(settings, with_parts(folder_files(folder))) if folder.is_dir() and not self.text_model else None
 
     def _read_nodes(self, reader: Reader, table: Table, linked: pd.Index) -> Nodes:
         """Each named column applies to the tables that have it."""

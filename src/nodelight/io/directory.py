@@ -46,7 +46,7 @@ class NodeDirectory:
 
     @property
     def node_type(self) -> np.ndarray | None:
-        """0 for the first node's kind and 1 for the other, ``[N]``, if there are two kinds."""
+        """Each node's kind, numbered from 0 in order of first appearance, ``[N]``, if there are several."""
         return pd.factorize(self.table["type"])[0].astype(np.int64) if "type" in self.table else None
 
     def find(self, text: object) -> int:

@@ -88,6 +88,12 @@ class EdgeTable:
         extras = (self.time, self.columns, self.relation, self.split)
         return not self.directed and all(extra is None for extra in extras) and self.unit == 1
 
+    def sides(self, node_type: np.ndarray | None) -> np.ndarray | None:
+        """Return the nodes' kinds if there are two and every edge joins them, and otherwise None."""
+        if node_type is None or node_type.max() != 1:
+            return None
+        return node_type if (node_type[self.source] != node_type[self.target]).all() else None
+
     def to_frame(self) -> pd.DataFrame:
         """Return the rows as a DataFrame that Parquet can hold. The user's columns get a prefix, to keep them apart."""
         ours = {name: getattr(self, name) for name in ROW_ARRAYS}

@@ -58,7 +58,7 @@ class Nodes:
         splits: For each published split, each node's index into ``PARTS``, or -1.
         graph_index: Which graph each node is in, where a data set has several.
         names: What to show beside each id, "" for none, if the table has names.
-        types: The name of each node's kind, if the edges join two kinds. An id may then occur once in each.
+        types: The name of each node's kind, if there are several. An id may then occur once in each.
         rules: Those by which the columns are to be encoded.
     """
 
@@ -71,11 +71,10 @@ class Nodes:
     names: pd.Index | None = None
     types: pd.Index | None = None
     rules: Rules = CURRENT_RULES
-    legacy: bool = False
 
-    def __post_init__(self) -> None:
-        self.rules = Rules.of({"rules": "1"}) if self.legacy else self.rules
-        self.legacy = not self.rules.scales_weights
+    @property
+    def legacy(self) -> bool:
+        return not self.rules.finds_leaks
 
     @property
     def directory(self) -> NodeDirectory:

@@ -9,7 +9,11 @@ from typing import IO
 
 from nodelight.errors import InputError
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".edgelist", ".parquet", ".pq", ".npy", ".npz", ".xlsx", "")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".edgelist", ".parquet", ".pq", ".npy", ".npz", "")
+SOURCE_SUFFIXES = (".xlsx", ".jsonl", ".ndjson")
+"""Tables that give way to another file of the same name, which was probably saved from them."""
+PART = re.compile(r"part[-._]?(?:\w-)?\d|data_\d|\d{5}|.*[-_]\d{12}|.*-of-\d{5}|[0-9a-f]{32}")
+"""How Spark, Dask, DuckDB, Hive, BigQuery, Beam and Arrow name the parts of a table."""
 
 
 def format_of(path: Path) -> str:
@@ -29,17 +33,34 @@ def folder_files(folder: Path, skipped: Sequence[str] = ()) -> dict[str, Path]:
         role, separator, rest = stem(path).partition("_")
         name = role.lower() + separator + rest
         if (
-            path.is_file()
+            (path.is_file() or part_files(path))
             and not any(map(path.match, skipped))
-            and format_of(path) in TABLE_SUFFIXES
+            and format_of(path) in (*TABLE_SUFFIXES, *SOURCE_SUFFIXES)
             and (role.lower() in ("edges", "nodes", "features", "splits") or name == "target_nodes")
         ):
-            if name in found and ".xlsx" in (found[name].suffix, path.suffix):  # The other was saved from it.
-                path = found[name] if path.suffix == ".xlsx" else path
+            if name in found and (_is_source(path) or _is_source(found[name])):
+                path = found[name] if _is_source(path) else path
             elif name in found:
                 raise InputError(f"{folder} holds both {found[name].name} and {path.name}. Keep one of them there.")
             found[name] = path
     return found
+
+
+def _is_source(path: Path) -> bool:
+    return path.is_dir() or format_of(path) in SOURCE_SUFFIXES
+
+
+def part_files(folder: Path) -> list[Path]:
+    """Return the parts of the one table that a folder holds; or none, if it is not such a folder."""
+    parts = []
+    for path in sorted(folder.glob("[!._]*")) if folder.is_dir() else ():
+        if path.is_dir() and "=" in path.name:
+            parts += part_files(path)
+        elif path.is_file() and (PART.match(path.name) or folder.suffix in TABLE_SUFFIXES[:-1]):
+            parts.append(path)
+        else:
+            return []
+    return parts
 
 
 def existing(source: str | Path) -> Path:
@@ -47,8 +68,6 @@ def existing(source: str | Path) -> Path:
     path = Path(source).expanduser()
     if not path.is_file():
         raise InputError(f"{path} is a folder, not a file." if path.is_dir() else f"There is no file {path}.")
-    if path.suffix.lower() in (".xls", ".xlsb", ".ods", ".pkl", ".pickle", ".gpickle", ".pt"):
-        raise InputError(f"{path.name}: {path.suffix} files are not read. Save the table as CSV, Parquet or .xlsx.")
     if not path.stat().st_size:
         raise InputError(f"{path.name} is empty.")
     return path

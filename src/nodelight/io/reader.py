@@ -3,22 +3,21 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
 from nodelight.errors import InputError, unknown
-from nodelight.io.formats import excel, neo4j
-from nodelight.io.formats.delimited import HeaderTest, read_delimited, read_text
-from nodelight.io.formats.parquet import read_parquet
+from nodelight.io.formats import neo4j
+from nodelight.io.formats.parts import read_parts
+from nodelight.io.formats.registry import TEXT, HeaderTest, TableRequest, identify
 from nodelight.io.inference import roles
 from nodelight.io.options import FileOptions, Marks, Names, TableOptions
-from nodelight.io.paths import existing, reading
+from nodelight.io.paths import existing, part_files
 from nodelight.io.rules import CURRENT_RULES, Rules
 from nodelight.io.tables.table import Table, blank_marks, from_frame, plain
 
-PARQUET = (".parquet", ".pq")
-BINARY_TABLES = (*PARQUET, *excel.SUFFIXES)
 OPTIONAL_ROLES = ("weight", "time", "relation", "name")
 NAMED_ROLES = ("id", "source", "target", "label", *OPTIONAL_ROLES)
 
@@ -57,17 +56,20 @@ class Reader(FileOptions):
         self.found_ignored |= _plain_names(earlier)
         if self._ignored:
             self.columns["ignore"] = json.dumps(sorted(self._ignored))
-
-    @property
-    def legacy(self) -> bool:
-        """Whether the rules of format 1 apply."""
-        return not self.rules.scales_weights
+        self.missing_marks: list[str] | None = json.loads(self.remembered.get("missing", "null"))
+        if self.missing is not None:
+            own = [mark for entry in as_list(self.missing) for mark in entry.split(",")]
+            self.missing_marks = list(dict.fromkeys([*(self.missing_marks or []), *own]))
+        if self.missing_marks is not None:
+            self.columns["missing"] = json.dumps(self.missing_marks)
 
     def is_ignored(self, column: object) -> bool:
         """Return whether ``ignore`` lists this column, or a trained model's did."""
-        if found := bool(self._ignored) and plain(column) in self._ignored:
-            self.found_ignored.add(plain(column))
-        return found
+        if not self._ignored:
+            return False
+        found = self._ignored & {plain(column), plain(str(column).partition("[")[0])}  # address[street] is in address.
+        self.found_ignored |= found
+        return bool(found)
 
     def is_hidden(self, column: object) -> bool:
         """Return whether this column is ignored, and therefore cannot play a role."""
@@ -158,20 +160,17 @@ def read_table(
     role: str = "table",
     rules: Rules = CURRENT_RULES,
 ) -> Table:
-    """Read a DataFrame, a Parquet file, an Excel sheet or delimited text.
-
-    Args:
-        is_header: Whether these cells are surely the header. Titles above such a row are skipped.
-        notes: Told of what was skipped.
-    """
+    """Read a DataFrame, a file or a folder of parts. The other arguments are those of ``TableRequest``."""
+    request = TableRequest(is_header, encoding, notes, role, rules)
     if isinstance(source, pd.DataFrame):
-        return from_frame(source, f"the {role} DataFrame")
-    path = existing(source)
-    if path.suffix.lower() in excel.SUFFIXES:
-        with reading(path, "an Excel workbook"):
-            return read_text(path.name, excel.sheet_as_csv(path, role, notes), is_header, notes)
-    if path.suffix.lower() in PARQUET:
-        with reading(path, "Parquet"):
-            return from_frame(read_parquet(path), path.name)
-    with reading(path, "a text table", encoding):
-        return read_delimited(path, is_header, encoding, notes)
+        return from_frame(source, f"the {role} DataFrame", rules)
+    if part_files(folder := Path(source).expanduser()):
+        return read_parts(folder, lambda path: _read_file(path, request), notes)
+    return _read_file(existing(source), request)
+
+
+def _read_file(path: Path, request: TableRequest) -> Table:
+    found = identify(path, request.rules)
+    if not found.table and found.signature:
+        raise InputError(f"{path.name} is {found.name}, and not a table of {request.role}. Give it as --data.edges.")
+    return found.read(found.table, path, request) if found.table else TEXT.read(TEXT.table, path, request)

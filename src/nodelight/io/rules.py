@@ -13,7 +13,7 @@ class Rules:
     Args:
         settings: Reading options that are fixed, whatever the user says.
         skipped_files: Patterns of the names that are not looked for in a folder.
-        text_formats: Formats that are not recognised, and so are read as delimited text.
+        recognises_contents: Any format is known by its first bytes, and not only by its suffix.
         keeps_marked_rows: A first row with another separator, or one that starts like a comment, may be data.
         infers_keys: Ends and ids are found by the words of their headers, and not only by position.
         checks_ends: A row number or a relation is never taken for an end or an id.
@@ -37,7 +37,7 @@ class Rules:
 
     settings: dict[str, Any] = field(default_factory=dict)
     skipped_files: tuple[str, ...] = ()
-    text_formats: tuple[str, ...] = ()
+    recognises_contents: bool = True
     keeps_marked_rows: bool = True
     infers_keys: bool = True
     checks_ends: bool = True

@@ -14,6 +14,7 @@ from nodelight.io.reader import Reader
 from nodelight.io.tables.cells import Cells
 from nodelight.io.tables.lists import count_items, item_flags, list_separator
 from nodelight.io.tables.numbers import Decimal, read_numbers
+from nodelight.io.tables.spellings import UNKNOWN_NUMBERS, UNKNOWN_WORDS, has_signed_labels, is_marked, match_spellings
 from nodelight.io.tables.table import Table, from_frame, plain
 
 MOST_NUMBERED_CLASSES, MAX_LABELS = 20, 5_000
@@ -68,8 +69,12 @@ class Target:
             flags = item_flags(self.values, self.separator, names).astype(np.float32).toarray()
             flags[~self.known] = -1
             return flags, names
-        names = known_names + sorted(set(self.values.unique()) - {"", *known_names}, key=_class_order)
-        return np.array(pd.Index(names, dtype="str").get_indexer(self.values), dtype=np.int64), names
+        codes, texts = self.values.factorize()
+        found = match_spellings(texts, known_names)
+        names = known_names + sorted(set(texts[found < 0]) - {""}, key=_class_order)
+        return np.where(found < 0, pd.Index(names, dtype="str").get_indexer(texts), found)[codes].astype(
+            np.int64
+        ), names
 
     def numbers(self) -> np.ndarray:
         """Return the answers as float64, ``[N]``, with NaN where they are unknown. Any other text is refused."""
@@ -85,6 +90,8 @@ class Target:
 
 def read_target(reader: Reader, table: Table, column: str) -> Target | None:
     """Return the answers in a node table's column, or None if it holds none."""
+    if (unknown := unknown_labels(reader, labels := table.text(column), column)).any():
+        table = table.with_column(column, labels.mask(unknown, ""))
     cells, values = Cells(table, column), table.text(column).reset_index(drop=True)
     target = Target(values, cells=cells, decimal=reader.decimal)
     forced = not reader.rules.infers_column_kinds or column in reader.listed(table, reader.categorical)
@@ -104,6 +111,26 @@ def read_target(reader: Reader, table: Table, column: str) -> Target | None:
             target.values = values.replace(renamed)
     reader.columns["answers"] = target.kind
     return target if target.known.any() else None
+
+
+def unknown_labels(reader: Reader, labels: pd.Series, column: str) -> np.ndarray:
+    """Return which labels are marks for an unknown one: those in ``missing``, and usual ones such as -1."""
+    marks = reader.missing_marks
+    unknown = is_marked(labels, marks or [])
+    if marks != [] and reader.rules.finds_unknown_labels:
+        rest = labels[~unknown & ~is_marked(labels, (*UNKNOWN_WORDS, *roles.UNKNOWN_LABELS))]
+        is_signed = reader.remembered.get("signed labels") == "True" or has_signed_labels(rest)
+        if (
+            is_signed and reader.remembered.get("signed labels") == "False"
+        ):  # The marks may be all that is left beside 1.
+            is_signed = has_signed_labels(pd.concat([rest, pd.Series(["0"], dtype="str")]))
+        reader.columns["signed labels"] = str(is_signed)
+        unknown |= is_marked(labels, UNKNOWN_WORDS if is_signed else UNKNOWN_WORDS + UNKNOWN_NUMBERS)
+    if unknown.any():
+        found = listing(f'"{mark}"' for mark in labels[unknown].unique())
+        way_out = "--data.missing" if marks else "--data.missing [] makes a class of them"
+        reader.notes.append(f'"{column}": {unknown.sum():,} node(s) marked {found} are read as unknown ({way_out}).')
+    return unknown
 
 
 def class_spellings(names: list[str]) -> dict[str, str]:

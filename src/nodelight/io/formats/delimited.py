@@ -5,9 +5,10 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,42 +17,47 @@ import pyarrow.compute as pc
 
 from nodelight.errors import InputError
 from nodelight.io import limits
+from nodelight.io.formats.comments import COMMENT, find_comments, marked_rows, stray_rows
+from nodelight.io.formats.registry import HeaderTest, TableRequest
 from nodelight.io.paths import not_text, open_text
-from nodelight.io.tables.cells import contains
 from nodelight.io.tables.table import BLANKS, TEXT, Table, stripped
 
 SAMPLE_LINES, PREAMBLE_ROWS = 200, 20
 DELIMITERS = ("\t", ";", ",", "|")
 BLANK = pa.scalar("", pa.large_string())
 NO_DELIMITER = "\x1f"
-COMMENT = re.compile(r"\s*([#%]+(\s|$)|```)")
-
-HeaderTest = Callable[[Sequence[str]], bool]
 
 
 class Shape(NamedTuple):
-    """What the first lines show: the delimiter, the line where the table starts, and whether that is a header."""
+    """What the first lines show.
+
+    Args:
+        start: The index of the line where the table starts.
+        has_header: Whether that line is surely a header.
+        comments: The comment lines above it.
+        above: Rows of data that stand above it in another form, by the index of their line.
+    """
 
     delimiter: str
     start: int
     width: int
     has_header: bool
     comments: tuple[str, ...]
+    above: dict[int, list[str]]
 
 
-def read_delimited(path: Path, is_header: HeaderTest, encoding: str, notes: list[str]) -> Table:
-    """Read a text table. Its header is settled only if ``is_header`` knows one of its first rows."""
-    shape = _find_shape(path.name, first_lines(path, encoding), is_header, notes)
-    limits.check_text(path, encoding, shape.width if shape else 1)
-    with open_text(path, encoding) as file:
-        return _read(path.name, file, shape)
+def read_delimited(path: Path, request: TableRequest) -> Table:
+    """Read a text table. Its header is settled only if the request knows one of its first rows."""
+    shape = _find_shape(path.name, first_lines(path, request.encoding), request)
+    limits.check_text(path, request.encoding, shape.width if shape else 1)
+    return _read(path.name, lambda: open_text(path, request.encoding), shape, request)
 
 
-def read_text(name: str, text: str, is_header: HeaderTest, notes: list[str]) -> Table:
+def read_text(name: str, text: str, request: TableRequest) -> Table:
     """As ``read_delimited``, for comma-separated text that is in memory already."""
-    shape = _find_shape(name, list(itertools.islice(io.StringIO(text), SAMPLE_LINES)), is_header, notes, ",")
+    shape = _find_shape(name, list(itertools.islice(io.StringIO(text), SAMPLE_LINES)), request, ",")
     limits.check_table(name, text.count("\n"), shape.width if shape else 1)
-    return _read(name, io.StringIO(text), shape)
+    return _read(name, lambda: io.StringIO(text), shape, request)
 
 
 def first_lines(path: Path, encoding: str) -> list[str]:
@@ -67,28 +73,41 @@ def first_lines(path: Path, encoding: str) -> list[str]:
     return lines
 
 
-def _find_shape(
-    name: str, lines: list[str], is_header: HeaderTest, notes: list[str], delimiter: str | None = None
-) -> Shape | None:
-    delimiter = delimiter or _choose_delimiter(lines, is_header)
-    _uncomment_header(lines, delimiter, is_header)
+def _find_shape(name: str, lines: list[str], request: TableRequest, delimiter: str | None = None) -> Shape | None:
+    delimiter = delimiter or _choose_delimiter(lines, request.is_header)
+    _uncomment_header(lines, delimiter, request.is_header)
     if not (rows := _split(lines, delimiter)):
         return None
-    start, sure = _first_row(rows, is_header, name)
-    if titles := [line for line in rows if line < start]:
-        notes.append(f"{name}: skipped {len(titles)} line(s) above the table, as a title.")
-    width = max(len(cells) for line, cells in rows.items() if line >= start)
+    start, sure = _first_row(rows, request.is_header, name)
+    body = [cells for line, cells in rows.items() if line >= start]
+    above = {} if sure or not request.rules.keeps_marked_rows else stray_rows(lines[:start], body, delimiter)
+    if titles := [line for line in rows if line < start and line not in above]:
+        request.notes.append(f"{name}: skipped {len(titles)} line(s) above the table, as a title.")
+    if above:
+        request.notes.append(f"{name}, line {min(above) + 1}: read as a row, though it is written unlike the rest.")
+    elif start and not sure and COMMENT.match(last := lines[start - 1]) and len(last.split(delimiter)) == len(body[0]):
+        request.notes.append(f"{name}, line {start}: skipped, as a comment.")
     comments = tuple(line.strip() for line in lines[:start] if line.startswith(("#", "%")))
-    return Shape(delimiter, start, width, sure, comments)
+    return Shape(delimiter, start, max(map(len, body)), sure, comments, above)
 
 
-def _read(name: str, file: IO[str], shape: Shape | None) -> Table:
+def _read(name: str, opened: Callable[[], Any], shape: Shape | None, request: TableRequest) -> Table:
     if shape is None:
         raise InputError(f"{name} has no rows.")
-    for _ in range(shape.start):
-        file.readline()
-    frame = _tidy(_parse(file, name, shape.delimiter, shape.width, shape.start), shape.delimiter, shape.start + 1)
+    with opened() as file:
+        for _ in range(shape.start):
+            file.readline()
+        frame = _stripped(_parse(file, name, shape.delimiter, shape.width, shape.start), shape.start + 1)
+    if shape.above:
+        above = pd.DataFrame(shape.above.values(), [line + 1 for line in shape.above], dtype=TEXT)
+        frame = pd.concat([above, frame]).fillna("")
     table = Table(name, frame, shape.delimiter, None, shape.comments)
+    comments = marked_rows(table)
+    comments[: len(shape.above) + 1] = False
+    if comments.any() and request.rules.keeps_marked_rows:
+        with opened() as file:
+            comments = find_comments(table, comments, itertools.islice(file, shape.start, None), request.notes)
+    table = replace(table, frame=_without_empty(frame, comments))
     return table.with_header(True) if shape.has_header else table
 
 
@@ -113,21 +132,19 @@ def _parse(file: IO[str], name: str, delimiter: str, width: int, skipped: int) -
     return frame
 
 
-def _tidy(frame: pd.DataFrame, delimiter: str, first_line: int) -> pd.DataFrame:
-    """Strip the cells, number the rows by their line, and drop comment lines, empty rows and empty columns."""
-    columns = [stripped(cells) for _, cells in frame.items()]
-    filled = np.stack([np.asarray(pc.not_equal(cells, BLANK)) for cells in columns])
-    # A pattern is slow to match, so only the cells that sort before the digits and letters are tried.
-    comments = np.asarray(pc.or_(pc.less(columns[0], "&"), pc.starts_with(columns[0], "`"))).copy()
-    marked = columns[0].filter(comments)
-    comments[comments] = contains(marked, "^[#%]+$" if delimiter == BLANKS else r"^(?:[#%]+\s|```)")
-    filled[:, 1:][:, comments[1:]] = False
-    rows = filled.any(axis=0)
+def _stripped(frame: pd.DataFrame, first_line: int) -> pd.DataFrame:
+    """The cells without their blanks, and the rows numbered by their line."""
     lines = pd.RangeIndex(first_line, first_line + len(frame))
-    if not rows.all():
-        columns, lines = [cells.filter(rows) for cells in columns], lines[rows]
-    used = np.flatnonzero(filled.any(axis=1)).tolist()
-    return pd.DataFrame({index: pd.array(columns[index], TEXT) for index in used}, lines, copy=False)
+    return pd.DataFrame({at: pd.array(stripped(cells), TEXT) for at, cells in frame.items()}, lines, copy=False)
+
+
+def _without_empty(frame: pd.DataFrame, comments: np.ndarray) -> pd.DataFrame:
+    """The frame without its comment rows, empty rows and empty columns."""
+    filled = np.stack([np.asarray(pc.not_equal(pa.array(cells.array), BLANK)) for _, cells in frame.items()])
+    filled[:, comments] = False
+    rows, columns = filled.any(axis=0), filled.any(axis=1)
+    frame = frame if columns.all() else frame.loc[:, columns]
+    return frame if rows.all() else frame[rows]
 
 
 def _uncomment_header(lines: list[str], delimiter: str, is_header: HeaderTest) -> None:

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from nodelight.io import limits
-from nodelight.io.tables.table import plain
+from nodelight.io.formats.delimited import read_text
+from nodelight.io.formats.registry import TableRequest
+from nodelight.io.tables.table import Table, plain
 
-SUFFIXES = (".xlsx", ".xlsm")
 LAST_ROW = 2**20
 SHEET_NAMES = {
     "edges": ("edges", "edge", "edgelist", "links", "connections", "relationships", "ties"),
@@ -27,8 +28,9 @@ def has_sheet(path: Path, role: str) -> bool:
         return any(plain(name) in SHEET_NAMES[role] for name in book.sheetnames)
 
 
-def sheet_as_csv(path: Path, role: str, notes: list[str]) -> str:
+def read_sheet(path: Path, request: TableRequest) -> Table:
     """Return the sheet that is named for the role, or else the first that holds anything and has no other role."""
+    role, text = request.role, ""
     taken = {name for names in SHEET_NAMES.values() for name in names}
     with _workbook(path) as book:
         wanted = SHEET_NAMES.get(role, ())
@@ -38,9 +40,18 @@ def sheet_as_csv(path: Path, role: str, notes: list[str]) -> str:
         for sheet in sheets:
             if (text := _as_csv(path.name, sheet)).strip():
                 if len(sheets) > 1:
-                    notes.append(f'{path.name}: took the {role} from sheet "{sheet.title}".')
-                return text
-    return ""
+                    request.notes.append(f'{path.name}: took the {role} from sheet "{sheet.title}".')
+                break
+    return read_text(path.name, text, request)
+
+
+def read_sheets(path: Path, request: TableRequest) -> dict[str, Table]:
+    """Return every sheet that holds anything, by its title."""
+    with _workbook(path) as book:
+        texts = {sheet.title: _as_csv(path.name, sheet) for sheet in book.worksheets}
+    return {
+        title: read_text(f"{path.name}, sheet {title}", text, request) for title, text in texts.items() if text.strip()
+    }
 
 
 @contextmanager
@@ -51,7 +62,7 @@ def _workbook(path: Path) -> Iterator[Any]:
     limits.check_xml_members(path)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # It warns of styles, which do not matter here.
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+        with path.open("rb") as file, closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
             yield book
 
 

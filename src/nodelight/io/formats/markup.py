@@ -1,6 +1,7 @@
 """networkx graphs, and the formats that networkx parses: GML, GraphML and GEXF."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,6 +17,7 @@ from nodelight.io.paths import stem
 from nodelight.io.reader import Reader
 
 LAYOUT = ("graphics", "x", "y", "z", "r", "g", "b", "size", "color")
+BARE_EXPONENT = re.compile(r'"[^"]*"|(?<=\s)([-+]?\d+)([eE][-+]?\d+)\b')
 GRAPHML, GEXF = "http://graphml.graphdrawing.org/xmlns", "http://www.gexf.net/1.2draft"
 
 
@@ -31,8 +33,11 @@ def read_gml(path: Path, reader: Reader) -> GraphTables:
     """Read GML. A node's ``label`` is its id, or its name if two nodes share one; its ``value`` is its class."""
     text = limits.read_markup(path).decode(reader.codec)
     limits.check_brackets(path.name, text.encode(), "gml")
-    # Published files often repeat an edge, which networkx accepts in a multigraph alone.
-    graph = networkx.parse_gml(text if "multigraph" in text else text.replace("[", "[ multigraph 1", 1), label=None)
+    if reader.rules.completes_markup:  # networkx reads 1e-05 as a 1, followed by an attribute called e.
+        text = BARE_EXPONENT.sub(lambda match: f"{match[1]}.0{match[2]}" if match[1] else match[0], text)
+    if not re.search(r"\smultigraph\s+\d", text):  # Published files often repeat an edge, which needs a multigraph.
+        text = re.sub(r"\bgraph\s*\[", "graph [ multigraph 1", text, count=1)
+    graph = networkx.parse_gml(text, label=None)
     _drop_hidden(graph, reader)
     names = networkx.get_node_attributes(graph, "label")
     are_ids = len(set(map(str, names.values()))) == len(graph)
@@ -50,6 +55,9 @@ def read_gml(path: Path, reader: Reader) -> GraphTables:
 def read_graphml(path: Path, reader: Reader) -> GraphTables:
     """Read GraphML, also as Gephi and Neo4j write it."""
     root = _parse_xml(path, "graphml", GRAPHML)
+    if reader.rules.completes_markup:
+        _flatten_graphml(root, path.name, reader.notes)
+        _fill_graphml_defaults(root)
     declared = {key.get("id") for key in root.iter(f"{{{GRAPHML}}}key")}
     for data in list(root.iter(f"{{{GRAPHML}}}data")):
         if not len(data):
@@ -82,10 +90,48 @@ def read_gexf(path: Path, reader: Reader) -> GraphTables:
     for attribute in root.iter(f"{{{GEXF}}}attribute"):
         if attribute.get("title") == "label":
             attribute.set("title", "Label")
+    if reader.rules.completes_markup:
+        _fill_gexf_defaults(root)
     graph = networkx.read_gexf(io.BytesIO(ElementTree.tostring(root)))
     _drop_hidden(graph, reader)
     _move_labels(graph, to_name=True)
     return _from_file(graph, path, reader)
+
+
+def _flatten_graphml(root: ElementTree.Element, name: str, notes: list[str]) -> None:
+    """Move the nodes and edges of nested graphs into the outer one. A node that held a graph stays a node."""
+    tops = root.findall(f"{{{GRAPHML}}}graph")
+    if len(tops) > 1:
+        notes.append(f"{name} holds {len(tops):,} graphs, of which the first is read.")
+    for top in tops[:1]:
+        members = [part for kind in ("node", "edge", "hyperedge") for part in top.iter(f"{{{GRAPHML}}}{kind}")]
+        for part in members:
+            part.attrib.pop("yfiles.foldertype", None)
+            part[:] = [child for child in part if child.tag != top.tag]
+        top[:] = [*top.findall(f"{{{GRAPHML}}}data"), *members]
+
+
+def _fill_graphml_defaults(root: ElementTree.Element) -> None:
+    """Give each node and edge the default of every key that it has no value for."""
+    for key in root.findall(f"{{{GRAPHML}}}key"):
+        text, name = (key.findtext(f"{{{GRAPHML}}}default") or "").strip(), key.get("id", "")
+        key[:] = []
+        for kind in ("node", "edge") if text and key.get("attr.name") else ():
+            for part in root.iter(f"{{{GRAPHML}}}{kind}") if key.get("for", "all") in (kind, "all") else ():
+                if all(data.get("key") != name for data in part):
+                    ElementTree.SubElement(part, f"{{{GRAPHML}}}data", key=name).text = text
+
+
+def _fill_gexf_defaults(root: ElementTree.Element) -> None:
+    """Give each node and edge the default of every attribute that it has no value for."""
+    for group in root.findall(f".//{{{GEXF}}}attributes"):
+        defaults = {part.get("id", ""): (part.findtext(f"{{{GEXF}}}default") or "").strip() for part in group}
+        for part in root.iter(f"{{{GEXF}}}{group.get('class')}") if any(defaults.values()) else ():
+            if (values := part.find(f"{{{GEXF}}}attvalues")) is None:
+                values = ElementTree.SubElement(part, f"{{{GEXF}}}attvalues")
+            given = {value.get("for") for value in values}
+            for name in (name for name, text in defaults.items() if text and name not in given):
+                ElementTree.SubElement(values, f"{{{GEXF}}}attvalue", {"for": name, "value": defaults[name]})
 
 
 def _from_file(graph: networkx.Graph, path: Path, reader: Reader) -> GraphTables:

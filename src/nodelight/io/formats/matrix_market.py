@@ -15,7 +15,7 @@ from nodelight.io.paths import open_bytes
 from nodelight.io.reader import Reader
 
 
-def read_matrix_market(path: Path, reader: Reader) -> EdgeRows:
+def read_matrix_market(path: Path, reader: Reader) -> tuple[EdgeRows, None]:
     """Return the entries as edges. A matrix that is not square joins two kinds of node."""
     limits.check_text(path, "utf-8", columns=3)
     with open_bytes(path) as file:
@@ -30,4 +30,4 @@ def read_matrix_market(path: Path, reader: Reader) -> EdgeRows:
     ids, column_ids = (pd.RangeIndex(1, count + 1).astype("str") for count in (height, width))
     matrix = scipy.io.mmread(io.BytesIO(content))
     rows = matrix_rows(reader, f"the matrix in {path.name}", matrix, ids, None if height == width else column_ids)
-    return rows if symmetry == "general" else replace(rows, directed=False)
+    return rows if symmetry == "general" else replace(rows, directed=False), None

@@ -12,6 +12,8 @@ import pandas as pd
 from nodelight.errors import InputError
 from nodelight.io import limits
 from nodelight.io.edge_rows import EdgeRows, listed_rows
+from nodelight.io.formats.comments import COMMENT
+from nodelight.io.formats.delimited import first_lines
 from nodelight.io.formats.python_lists import TUPLE
 from nodelight.io.inference.edge_columns import with_relations
 from nodelight.io.inference.headers import sound_like_headers
@@ -21,8 +23,12 @@ from nodelight.io.reader import Reader
 Line = tuple[int, list[str]]
 
 
-def split_lines(lines: Iterable[str], sample: list[str]) -> Iterator[Line]:
-    """Yield the number and the filled cells of each line. The ``sample`` of first lines shows the separator."""
+def split_lines(lines: Iterable[str], sample: list[str], skipped: list[int] | None = None) -> Iterator[Line]:
+    """Yield the number and the filled cells of each line. The ``sample`` of first lines shows the separator.
+
+    Args:
+        skipped: Gets the numbers of the comments below the first row. If it is given, a hashtag there is a node.
+    """
     has_comments = any(re.match(r"[#%]+\s", line) for line in sample)
     marks = ("```", "sep=", *("#%" if has_comments else ""))
     text = "".join(line for line in sample if not line.startswith(marks))
@@ -31,14 +37,20 @@ def split_lines(lines: Iterable[str], sample: list[str]) -> Iterator[Line]:
     csv.field_size_limit(2**30)
     filled_cells = [sum(bool(cell.strip()) for cell in line.split(delimiter)) for line in sample[:2]]
     has_title = filled_cells == [1, 0]
+    has_begun = False
     for number, line in enumerate(lines, 1):
-        if not line.startswith(marks) and number > has_title:
+        is_comment = line.startswith(marks)
+        if is_comment and has_begun and skipped is not None:
+            is_comment = bool(COMMENT.match(line)) and (delimiter == " " or delimiter not in line or ", " in line)
+            skipped += [number] if is_comment else []
+        if not is_comment and number > has_title:
             line = re.sub(r"^([^:,;\t]+):(?:\s|$)", rf"\1{delimiter}", line.strip())  # Some write "a: b, c".
             if has_tuples:
                 cells = re.findall(rf"{TUPLE}|\S+", line)
             else:
                 cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             if filled := list(filter(None, map(str.strip, cells))):
+                has_begun = True
                 yield number, filled
 
 
@@ -86,12 +98,26 @@ def are_neighbour_lists(rows: list[list[str]], complete: bool) -> bool:
     return len(tops) > 2 and (known == 1 if complete else tops.max() < 2 * tops.min())
 
 
-def read_neighbour_lists(path: Path, reader: Reader, sample: list[str], relations: bool = False) -> EdgeRows:
-    """Return an edge to each neighbour. With ``relations``, as in SIF, the second cell of a line is no neighbour."""
+def read_adjacency_list(path: Path, reader: Reader) -> tuple[EdgeRows, None]:
+    """Return an edge from the first node of each line to each of the others."""
+    sample = first_lines(path, reader.codec)
+    if any(line.startswith("# GMT ") for line in sample[:2]) and any(line.endswith("}\n") for line in sample[3:]):
+        raise InputError(f"{path.name} is a multiline adjacency list, which is not read. Use write_edgelist.")
+    reader.notes.append(f"{path.name}: read each line as a node and its neighbours (--data.layout edges).")
+    return _read(path, reader, sample, relations=False), None
+
+
+def read_sif(path: Path, reader: Reader) -> tuple[EdgeRows, None]:
+    """Return the edges of a file whose lines are a node, a relation and the node's neighbours."""
+    return _read(path, reader, first_lines(path, reader.codec), relations=True), None
+
+
+def _read(path: Path, reader: Reader, sample: list[str], relations: bool) -> EdgeRows:
     limits.check_text(path, reader.codec)
     cells, counts, lines, kinds = list[str](), list[int](), list[int](), list[str]()
+    skipped = list[int]()
     with open_text(path, reader.codec) as file:
-        rows_of_cells = split_lines(file, sample)
+        rows_of_cells = split_lines(file, sample, skipped if reader.rules.keeps_marked_rows else None)
         if not relations and has_header(reader, sample):
             next(rows_of_cells)
         for number, row in rows_of_cells:
@@ -106,6 +132,8 @@ def read_neighbour_lists(path: Path, reader: Reader, sample: list[str], relation
             limits.check_bytes(path.name, len(cells), limits.MAX_MARKUP_BYTES)
     if not any(counts):
         raise InputError(f"{path.name} has no edges.")
+    if skipped:
+        reader.notes.append(f"{path.name}: skipped {len(skipped):,} comment(s), the first on line {skipped[0]}.")
     codes, ids = pd.factorize(pd.Index(cells, dtype="str"))
     heads = np.cumsum([0, *counts[:-1]]) + np.arange(len(counts))
     if not relations:  # The order of the lines is the file's order of the nodes.

@@ -44,8 +44,8 @@ def read_json(path: Path, reader: Reader) -> GraphTables:
 def _document(text: str) -> dict[str, Any]:
     if text.lstrip().replace(" ", "", 2).startswith('{"type":"node"'):
         lines = [json.loads(line) for line in text.splitlines() if line.strip()]
-        kinds = [line.pop("type") for line in lines]
-        nodes, edges = ([line for line, kind in zip(lines, kinds) if kind == own] for own in ("node", "relationship"))
+        types = [line.pop("type") for line in lines]
+        nodes, edges = ([line for line, kind in zip(lines, types) if kind == own] for own in ("node", "relationship"))
         return {"nodes": nodes, "edges": edges}
     document = json.loads(text)
     if isinstance(document, list):  # It lists the edges alone.

@@ -2,17 +2,17 @@
 
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from nodelight.io import limits
+from nodelight.io.formats.registry import TableRequest
+from nodelight.io.tables.table import Table, from_frame
 
 
-def read_parquet(path: Path) -> pd.DataFrame:
+def read_parquet(path: Path, request: TableRequest) -> Table:
     """Return the table in a Parquet file, unless it is past a limit."""
-    import pyarrow.parquet as pq
-
     file = pq.ParquetFile(path)
     metadata, schema = file.metadata, file.schema_arrow
     limits.check_table(path.name, metadata.num_rows, len(schema))
@@ -25,7 +25,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
     table = pq.ParquetFile(path, read_dictionary=texts).read(use_threads=False)
     decoded = sum(_decoded_bytes(chunk) for column in table.columns for chunk in column.chunks)
     limits.check_bytes(path.name, decoded, limits.MAX_BYTES)
-    return table.cast(schema).to_pandas(use_threads=False)
+    return from_frame(table.cast(schema).to_pandas(use_threads=False), path.name, request.rules)
 
 
 def _decoded_bytes(array: pa.Array) -> int:

@@ -34,7 +34,8 @@ def read_python_list(path: Path, reader: Reader) -> Table:
     rows, attributes = {}, cache(_attributes)
     with open_text(path, reader.codec) as file:
         for number, line in enumerate(map(str.strip, file), 1):
-            if not line or line.startswith("#"):
+            is_hashtag = reader.rules.keeps_marked_rows and re.fullmatch(r"#\S.*\}", line)
+            if not line or (line.startswith("#") and not is_hashtag):
                 continue
             match = next(filter(None, (pattern.fullmatch(line) for pattern in PATTERNS)), None)
             if match is None or (values := attributes(match[3] or "{}")) is None:

@@ -50,13 +50,13 @@ def from_records(
     ends = pd.DataFrame([(str(source), str(target)) for source, target, _ in edges], columns=[SOURCE, TARGET])
     two_kinds = _orient(reader, node_frame, ends)
     reader = replace(reader, id_column=ID, source_column=SOURCE, target_column=TARGET)
-    edge_table = from_frame(pd.concat([ends, edge_frame], axis=1), f"the edges of {name}")
+    edge_table = from_frame(pd.concat([ends, edge_frame], axis=1), f"the edges of {name}", reader.rules)
     rows = replace(read_edges(reader, edge_table, pd.Index(node_frame[ID])), directed=directed, two_kinds=two_kinds)
     rows = replace(rows, ends=(rows.ends[0]._replace(kind="source"), rows.ends[1]._replace(kind="target")))
     # These two roles are this module's own, and a later table must not be searched for them.
     del reader.columns["source"], reader.columns["target"]
     node_frame = node_frame.drop(columns="bipartite") if two_kinds else node_frame
-    return read_tables(reader, name, rows, from_frame(node_frame, f"the nodes of {name}"))
+    return read_tables(reader, name, rows, from_frame(node_frame, f"the nodes of {name}", reader.rules))
 
 
 def _frame(reader: Reader, name: str, records: list[Values]) -> pd.DataFrame:

@@ -68,19 +68,29 @@ def _direct_and_count(
         edges = _once(edges, pair_keys(edges.source, edges.target))
     edges = replace(edges, directed=directed)
     reader.columns |= {"directed": str(directed)} | ({"repeats": "once"} if once else {})
+    distinct = edges.num_distinct
+    if edges.relation is not None:
+        pairs = edges.source << 32 | edges.target if directed else pair_keys(edges.source, edges.target)
+        distinct = len(np.unique(_with_relation(edges, pairs)))
     way = f"read as {'directed' if directed else 'undirected'}{why and f', as {why}'}"
     repeats = "repeats count once (--data.repeats count)" if once else "repeats add up as weight (--data.repeats once)"
-    return edges, [f"{way} (--data.directed {str(not directed).lower()})", _counted(real - edges.num_distinct, repeats)]
+    return edges, [f"{way} (--data.directed {str(not directed).lower()})", _counted(real - distinct, repeats)]
 
 
 def _counted(count: int, what: str) -> str:
     return f"{count:,} {what}" if count else ""
 
 
+def _with_relation(edges: EdgeTable, keys: np.ndarray) -> np.ndarray:
+    """Keys that also tell the rows of different relations apart."""
+    if edges.relation is None:
+        return keys
+    return np.unique(keys, return_inverse=True)[1] * len(edges.relation_names) + edges.relation
+
+
 def _once(edges: EdgeTable, keys: np.ndarray) -> EdgeTable:
     """The earliest row for each key and relation, with the largest weight, whatever the order of the rows."""
-    if edges.relation is not None:
-        keys = np.unique(keys, return_inverse=True)[1] * len(edges.relation_names) + edges.relation
+    keys = _with_relation(edges, keys)
     order = np.lexsort((keys,) if edges.time is None else (edges.time, keys))
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     if edges.weight is not None and len(edges):

@@ -9,12 +9,14 @@ import pandas as pd
 from nodelight.errors import InputError, listing
 from nodelight.io.edge_rows import EdgeRows
 from nodelight.io.inference import kinds, roles
+from nodelight.io.inference.headers import counts_rows, split_words
 from nodelight.io.inference.nodes import read_parts, split_column
+from nodelight.io.inference.typed_ends import kind_columns
 from nodelight.io.reader import Reader
 from nodelight.io.tables.cells import Cells
-from nodelight.io.tables.numbers import read_numbers
+from nodelight.io.tables.numbers import plain_numbers, read_numbers
 from nodelight.io.tables.table import Table, plain
-from nodelight.io.tables.times import describe_span, read_times, unix_unit
+from nodelight.io.tables.times import as_dates, describe_span, holds_dates, read_times, unix_unit
 from nodelight.io.tables.weights import read_weights
 
 KONECT = re.compile(r"%\s*(sym|asym|bip)\b")
@@ -29,14 +31,15 @@ def read_other_columns(reader: Reader, rows: EdgeRows) -> EdgeRows:
     weight_column = _weight_column(reader, table, [name for name in rest if name != time_column])
     weight = None if weight_column is None else read_weights(table, weight_column, reader.decimal)
     others = [name for name in kept if name not in (weight_column, time_column)]
-    rows = replace(rows, weight=weight, time=time, columns=table.frame[others] if others else None)
+    rows, relation = replace(rows, weight=weight, time=time), None
     if reader.rules.reads_relations:
         if relation := _relation_column(reader, rows, others):
             rows = with_relations(reader, rows, relation, table.text(relation))
         if split := split_column(reader, table):
             rows.split = read_parts(table, split).astype(np.int8)
-        others = [name for name in others if name not in (relation, split)]
-    if others:
+            others = [name for name in others if name != split]
+    rows.columns = table.frame[others] if others else None
+    if others := [name for name in others if name not in (relation, *kind_columns(reader, rows))]:
         moments = [name for name in others if kinds.is_moment(name) and plain(name) not in roles.TIME and time is None]
         hints = "" if weight_column or reader.is_off("weight") else _weight_hint(table, others)
         hints += "".join(f" For times, say --data.time_column {name}." for name in moments[:1])
@@ -77,7 +80,8 @@ def _times(reader: Reader, table: Table, candidates: list[str]) -> tuple[str | N
     if reader.time_column and column:
         candidates = [column]
     elif reader.is_off("time") or table.has_header:
-        candidates = [column] if column in candidates else []
+        is_open = column is None and reader.rules.finds_times and not reader.is_off("time")
+        candidates = _dated_columns(reader, table, candidates) if is_open else [column] if column in candidates else []
     for column in (name for name in candidates[:3] if reader.time_column or name != reader.weight_column):
         try:
             times = read_times(table, column, reader.decimal)
@@ -88,11 +92,28 @@ def _times(reader: Reader, table: Table, candidates: list[str]) -> tuple[str | N
                 reader.notes.append(f"Times are not read. {error}")
             continue
         is_konect = column == "column_4" and any(map(KONECT.match, table.comments))
-        if reader.time_column or table.has_header or is_konect or unix_unit(times):
-            reader.notes.append(f'"{column}" is the time, {describe_span(times)} (--data.time_column none).')
+        is_dated = unix_unit(times) or (reader.rules.finds_times and holds_dates(table, column))
+        if reader.time_column or table.has_header or is_konect or is_dated:
+            reader.notes.append(
+                f'"{column}" is the time, {describe_span(times, holds_dates(table, column))} (--data.time_column none).'
+            )
             reader.columns["time"] = column
             return column, times
     return None, None
+
+
+def _dated_columns(reader: Reader, table: Table, columns: list[str]) -> list[str]:
+    """The columns of dates, and of numbers that stand for dates under a name like ``created_at``. Named ones lead."""
+    sample, found = table.keep(np.arange(len(table)) < 1000), []
+    for column in (name for name in columns[:40] if not set(split_words(name)) & roles.NOT_TIMES):
+        is_named = kinds.is_moment(column) or plain(column).endswith(roles.TIME)
+        numbers = plain_numbers(sample, column, reader.decimal) if is_named else None
+        dates = as_dates(numbers) if numbers is not None and np.isfinite(numbers).all() else None
+        # A travel_time may be in the range of years or of Excel's days.
+        is_plain = dates is not None and (dates.form not in ("%Y", "Excel") or not plain(column).endswith("time"))
+        if is_plain or holds_dates(sample, column):
+            found.append((not is_named, column))
+    return [column for _, column in sorted(found, key=lambda pair: pair[0])]
 
 
 def _weight_column(reader: Reader, table: Table, rest: list[str]) -> str | None:
@@ -117,8 +138,8 @@ def _weight_hint(table: Table, unused: list[str]) -> str:
     """
     sample = table.keep(np.arange(len(table)) % (len(table) // 1000 + 1) == 0)
     ranks = {}
-    for column in unused[:40]:
-        words = set(kinds.split_words(column))
+    for column in (name for name in unused[:40] if name != table.columns[0] or not counts_rows(table, name)):
+        words = set(split_words(column))
         if words & roles.NOT_WEIGHTS or plain(column).endswith(roles.DISTANCES):
             continue
         numbers = (pd.to_numeric(part.text(column), errors="coerce") for part in (sample, table))

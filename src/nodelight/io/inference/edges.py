@@ -1,4 +1,4 @@
-"""An edge table: which columns are its ends, its weight and its time."""
+"""An edge table: its header, the ids at its ends, and what it says of itself."""
 
 import re
 from collections.abc import Sequence
@@ -8,24 +8,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from nodelight.errors import InputError, listing
+from nodelight.errors import InputError
 from nodelight.io.edge_rows import EdgeRows, table_ends, united
 from nodelight.io.formats import neo4j
 from nodelight.io.inference import kinds, roles
 from nodelight.io.inference.edge_columns import KONECT, direction_column, read_other_columns
-from nodelight.io.inference.headers import edges_have_header, is_triples
+from nodelight.io.inference.ends import end_columns
+from nodelight.io.inference.headers import edges_have_header
 from nodelight.io.reader import Reader
 from nodelight.io.tables.ids import (
     composed,
+    expand_exponents,
     has_float_marks,
     index_in,
     refuse_blank,
     saved_as_floats,
     without_float_marks,
 )
-from nodelight.io.tables.table import Table, plain
+from nodelight.io.tables.table import plain
 
-MOST_COMPARED = 100_000
+MAX_COMPARED = 100_000
 
 
 def is_edge_header(reader: Reader, cells: Sequence[str]) -> bool:
@@ -45,12 +47,16 @@ def read_edges(reader: Reader, source: Any, ids: pd.Index | None) -> EdgeRows:
         raise InputError(f"{table.name} has one column, but needs two, split by commas, semicolons, tabs or blanks.")
     if table.has_header is None:
         present = edges_have_header(table, ids, reader.rules.infers_keys) if reader.header is None else reader.header
+        if present and reader.header is None and table.frame.shape[1] == 2:  # Otherwise the ends are announced.
+            reader.notes.append(f"{table.where(0)} is read as the header (--data.header false).")
         table = table.with_header(present)
-    columns = _end_columns(reader, table)
+    columns = end_columns(reader, table)
     if len(table) and plain(table.frame.iat[-1, 0]) in roles.TOTALS and "" in table.frame[columns].iloc[-1].tolist():
         reader.notes.append(f"{table.where(len(table) - 1)}: skipped, as a total.")
         table = table.keep(np.arange(len(table)) < len(table) - 1)
     rows = EdgeRows(table, table_ends(table, columns))
+    if reader.rules.expands_exponents and (whole := expand_exponents(rows.linked, rows.place_of)) is not rows.linked:
+        rows = replace(rows, ends=united(*(end._replace(ids=whole) for end in rows.ends)))
     if reader.rules.tidies_cells:
         rows = _tidy_ids(reader, rows, ids)
     if not len(rows.table):
@@ -60,43 +66,6 @@ def read_edges(reader: Reader, source: Any, ids: pd.Index | None) -> EdgeRows:
             rows.table, end.column, rows.naming([""], side), "Fill it in, or skip such rows: --data.unknown_ids drop."
         )
     return read_other_columns(reader, _with_statements(reader, rows))
-
-
-def _end_columns(reader: Reader, table: Table) -> list[str]:
-    ends = [reader.pick(table, "source"), reader.pick(table, "target")]
-    for pair in roles.ENDS:
-        usual = [table.find([name]) for name in pair]
-        if None not in usual:
-            ends = [chosen or default for chosen, default in zip(ends, usual)]
-    weight = reader.pick(table, "weight", roles.WEIGHT)
-    rest = [name for name in table.columns if name not in (*ends, weight) and not name.startswith("Unnamed: ")]
-    if len(rest) < ends.count(None):
-        raise InputError(f"{table.name} needs a source and a target column, but has: {listing(table.columns)}.")
-    if None not in ends:
-        return [end for end in ends if end]
-    if reader.rules.infers_keys and ends == [None, None]:
-        rest = _likely_ends(reader, table, rest)
-    chosen = [end or rest.pop(0) for end in ends]
-    if reader.rules.infers_keys and any(plain(name) in roles.TIME for name in set(chosen) - set(ends)):
-        raise InputError(f"{table.name} needs a source and a target column, but has: {listing(table.columns)}.")
-    if len(table.columns) > (2 if table.has_header else 4) or chosen != table.columns[:2]:
-        flags = "--data.source_column, --data.target_column"
-        reader.notes.append(f'{table.name}: took "{chosen[0]}" and "{chosen[1]}" as the two ends ({flags}).')
-    return chosen
-
-
-def _likely_ends(reader: Reader, table: Table, names: list[str]) -> list[str]:
-    spaces = neo4j.id_spaces(table)
-    if {"START_ID", "END_ID"} <= set(spaces):
-        return [spaces["START_ID"][0], spaces["END_ID"][0]]
-    if table.has_header and (pair := kinds.familiar_ends(names) or kinds.twin_ends(names)):
-        return list(pair)
-    likely = [
-        name for name in names[:20] if plain(name) not in (*roles.TIME, *roles.NOT_ENDS) and not reader.is_hidden(name)
-    ]
-    if len(likely) > 2 and is_triples(table, likely[:3]):
-        del likely[1]
-    return likely if len(likely) >= 2 else names
 
 
 def _tidy_ids(reader: Reader, rows: EdgeRows, known: pd.Index | None) -> EdgeRows:
@@ -128,7 +97,7 @@ def _one_spelling(reader: Reader, rows: EdgeRows) -> EdgeRows:
     if (same := composed(ids)) is not ids and not same.is_unique:
         source, target = (end._replace(ids=ids[index_in(same, same)]) for end in rows.together)
         rows = replace(rows, ends=united(source, target))
-    ids = rows.linked[:MOST_COMPARED]
+    ids = rows.linked[:MAX_COMPARED]
     if (again := np.flatnonzero(ids.str.lower().duplicated())).size:
         alike = " and ".join(f'"{node}"' for node in ids[ids.str.lower() == ids.str.lower()[again[0]]][:2])
         reader.notes.append(f"{len(again):,} id(s) differ from another only in case, and stay apart, such as {alike}.")

@@ -7,6 +7,7 @@ import pandas as pd
 
 from nodelight.errors import InputError
 from nodelight.io.inference import roles
+from nodelight.io.tables.cells import as_arrow
 from nodelight.io.tables.table import Table
 
 NUMBER = r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?"
@@ -19,6 +20,8 @@ def edges_have_header(table: Table, ids: pd.Index | None, by_words: bool) -> boo
         by_words: Whether usual words, like ``person1``, are enough to make a header.
     """
     ends, below = table.frame.iloc[0, :2], table.frame.iloc[1:, :2]
+    if ends.iloc[0] == "" and table.frame.shape[1] > 2 and (below.iloc[:, 0] != "").all():
+        return True  # pandas and R leave the column of row names unnamed.
     if ids is not None and ends.isin(ids).any():
         return False
     if _names_numbers(table):
@@ -53,16 +56,17 @@ def nodes_have_header(table: Table, linked: pd.Index) -> bool:
     raise InputError(f'{table.where(0)}: is "{first.iloc[0]}" a header or a node? Put a header "id" on the column.')
 
 
-def is_triples(table: Table, columns: list[str]) -> bool:
-    """Return whether the middle one of three columns is a relation: a few words, between two columns of nodes."""
-    sample = table.keep(np.arange(len(table)) % (len(table) // 20_000 + 1) == 0)
-    first, middle, last = (pd.Series(sample.text(column).unique()) for column in columns)
-    if _numeric(middle).any() or middle.isin(first).any() or middle.isin(last).any() or (last == "").any():
+def counts_rows(table: Table, column: str) -> bool:
+    """Return whether the column rises by one from each row to the next, as row numbers do."""
+    cells = table.text(column)
+    if len(cells) < 3 or not all(part.str.fullmatch(r"\d{1,15}").all() for part in (cells[:3], cells)):
         return False
-    shared = last.isin(first)
-    if _numeric(last).all():  # They may be weights or times, unless the two ends are numbered alike.
-        return len(middle) < len(last) and min(shared.mean(), first.isin(last).mean()) >= 0.3
-    return bool(shared.any()) or (len(middle) < len(last) / 2 and not last.str.match(r"\d+[-/.:]\d").any())
+    return bool((np.diff(as_arrow(cells).cast("int64").to_numpy()) == 1).all())
+
+
+def split_words(header: str) -> list[str]:
+    """Return the words of a column's name, in lower case: "unit" and "price" for ``UnitPrice``."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
 
 
 def _numeric(cells: pd.Series) -> pd.Series:

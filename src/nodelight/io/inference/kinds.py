@@ -10,17 +10,13 @@ from nodelight.errors import InputError
 from nodelight.io.edge_rows import EdgeRows, End
 from nodelight.io.formats import neo4j
 from nodelight.io.inference import roles
+from nodelight.io.inference.headers import split_words
 from nodelight.io.inference.nodes import NodeTable
 from nodelight.io.reader import Reader
 from nodelight.io.tables.ids import are_whole_numbers, index_in
 from nodelight.io.tables.table import plain
 
 COVERS, FEW_SHARED = 0.8, 0.01
-
-
-def split_words(header: str) -> list[str]:
-    """Return the words of a column's name, in lower case: "unit" and "price" for ``UnitPrice``."""
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", header).casefold())
 
 
 def header_words(header: str) -> list[str]:

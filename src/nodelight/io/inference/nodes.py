@@ -1,5 +1,6 @@
 """A node table: which column is the id, which the name and the answer, and which are features or splits."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,21 @@ from nodelight.errors import InputError, listing
 from nodelight.io.formats import neo4j
 from nodelight.io.graph_tables import Attributes, Nodes
 from nodelight.io.inference import roles
-from nodelight.io.inference.headers import nodes_have_header
+from nodelight.io.inference.headers import NUMBER, counts_rows, nodes_have_header, split_words
 from nodelight.io.reader import Reader
 from nodelight.io.tables.cells import Cells
-from nodelight.io.tables.ids import distinct_ids, index_in, saved_as_floats, without_float_marks
+from nodelight.io.tables.ids import (
+    distinct_ids,
+    index_in,
+    saved_as_floats,
+    with_exponents_expanded,
+    without_float_marks,
+)
+from nodelight.io.tables.spellings import without_marks
 from nodelight.io.tables.table import Table, plain
 from nodelight.io.target import read_target
+
+ROW_NUMBER = "row number"
 
 
 class NodeTable(NamedTuple):
@@ -37,20 +47,60 @@ def node_table(reader: Reader, source: Any, role: str = "nodes") -> Table:
     return reader.table(source, is_header, role)
 
 
-def settle_nodes(reader: Reader, table: Table, linked: pd.Index, ends: tuple[str, ...] = ()) -> NodeTable:
-    """Find the table's header and ids, given the ids that the edges name, and the names of the edges' end columns."""
+def settle_nodes(
+    reader: Reader, table: Table, linked: pd.Index, ends: tuple[str, ...] = (), kinds: str | None = None
+) -> NodeTable:
+    """Find the table's header and ids, given the ids that the edges name, and the names of the edges' end columns.
+
+    Args:
+        kinds: The table's column of kinds, if it has one. An id then need only be distinct within its kind.
+    """
     if table.has_header is None:
         named = reader.rules.infers_keys and any(plain(cell) in map(plain, ends) for cell in table.frame.iloc[0, :50])
         table = table.with_header((named and table.frame.iat[0, 0] not in linked) or nodes_have_header(table, linked))
     id_column = find_id_column(reader, table, ends)
+    if reader.rules.checks_ends and "id" not in reader.remembered and not reader.id_column:
+        id_column = _past_row_numbers(table, id_column, linked)
     for column in () if reader.id_column else filter(reader.is_hidden, table.columns):
         if column == id_column or _num_linked(table, column, linked) > 2 * _num_linked(table, id_column, linked):
             reader.refuse_ignored(table.name, column, "the ids, which are in every output,")
     table = _without_total(reader, table, id_column, linked)
-    ids = distinct_ids(table, id_column)
-    if reader.rules.tidies_cells and saved_as_floats(ids, [linked]) and (whole := without_float_marks(ids)).is_unique:
+    if reader.rules.expands_exponents:
+        table = with_exponents_expanded(table, id_column)
+    ids = distinct_ids(table, id_column, kinds)
+    if (
+        reader.rules.tidies_cells
+        and saved_as_floats(ids, [linked])
+        and (whole := without_float_marks(ids)).nunique() == ids.nunique()
+    ):
         ids = whole if (index_in(whole, linked) >= 0).sum() >= (index_in(ids, linked) >= 0).sum() else ids
     return NodeTable(table, id_column, ids)
+
+
+def settle_lone_nodes(reader: Reader, table: Table) -> NodeTable:
+    """As ``settle_nodes``, where there are no edges. If no column holds ids, the rows are numbered from 0."""
+    linked = pd.Index([], dtype="str")
+    if table.has_header is None:
+        table = table.with_header(nodes_have_header(table, linked) if reader.header is None else reader.header)
+    if not reader.id_column and (reader.remembered.get("id") == ROW_NUMBER or not _has_ids(reader, table)):
+        reader.notes.append(f"{table.name} has no column of ids, so its rows are numbered from 0 (--data.id_column).")
+        numbers = pd.Series(pd.RangeIndex(len(table)).astype("str"), table.frame.index)
+        table, reader = table.with_column(ROW_NUMBER, numbers), replace(reader, id_column=ROW_NUMBER)
+    return settle_nodes(reader, table, linked)
+
+
+def _has_ids(reader: Reader, table: Table) -> bool:
+    """Whether the likeliest column is named for ids, or counts the rows, or holds short texts that never repeat."""
+    column = find_id_column(reader, table)
+    if reader.is_hidden(column) or column in reader.asked("label") or not len(table):
+        return not len(table)
+    if plain(column) in roles.ID[:-1] or column == reader.remembered.get("id") or counts_rows(table, column):
+        return True
+    cells = table.text(column)
+    if not cells.is_unique or (cells == "").any():
+        return False
+    is_named = column.startswith("Unnamed: ") or bool(set(split_words(column)) & set(roles.ID_WORDS))
+    return is_named or bool(not cells.str.fullmatch(NUMBER).any() and cells.str.count(" ").mean() < 4)
 
 
 def read_nodes(reader: Reader, nodes: NodeTable) -> Nodes:
@@ -65,6 +115,7 @@ def read_nodes(reader: Reader, nodes: NodeTable) -> Nodes:
     kept = [name for name in table.columns if name != id_column and not reader.is_ignored(name)]
     wanted = reader.listed(table, reader.use)
     public = table.with_blanks([name for name in table.columns if reader.is_ignored(name)])
+    public = without_marks(public, features, reader.missing_marks or [])
     attributes = Attributes(public, features, categorical, reader.decimal, reader.text_model, kept, wanted)
     members = Nodes(ids, attributes, target=target, names=_names(table, name_columns), rules=reader.rules)
     if column := split_column(reader, table):
@@ -87,6 +138,8 @@ def read_splits(reader: Reader, source: Any, nodes: Nodes) -> dict[str, np.ndarr
         table = table.with_header(directory.search([table.frame.iat[0, 0]])[0] == -1)
     id_column = table.find([reader.columns.get("id", "id"), *roles.ID]) or table.columns[0]
     kinds, type_column = directory.node_type, None if nodes.types is None else table.find(["type"])
+    if reader.rules.expands_exponents:
+        table = with_exponents_expanded(table, id_column)
     if type_column:
         table = table.with_column(id_column, table.text(type_column) + ":" + table.text(id_column))
     texts = distinct_ids(table, id_column)
@@ -127,6 +180,16 @@ def find_id_column(reader: Reader, table: Table, ends: tuple[str, ...] = ()) -> 
     if sure is None and not plain(first).endswith("id"):
         sure = table.find(name for name in roles.ID[-1:] if not reader.is_hidden(name) or not table.find([name]))
     return sure or first
+
+
+def _past_row_numbers(table: Table, column: str, linked: pd.Index) -> str:
+    """The second column, if the first holds R's or pandas' row numbers and the second the ids that the edges name."""
+    is_generic = column.startswith("Unnamed: ") or plain(column) in ("x", "v1", "1", "index", "row", "rownames")
+    if not is_generic or column != table.columns[0] or len(table.columns) < 2 or not counts_rows(table, column):
+        return column
+    second = table.columns[1]
+    is_linked = _num_linked(table, second, linked) >= max(_num_linked(table, column, linked), 1)
+    return second if is_linked and table.text(second).is_unique else column
 
 
 def _num_linked(table: Table, column: str, linked: pd.Index) -> int:

@@ -53,8 +53,20 @@ NULL_IDS = (*NULL_MARKS, "NULL")
 NAME = ("name", "title")
 TIME = ("time", "timestamp", "date", "datetime")
 NOT_ENDS = ("relation", "predicate", "interaction", "type", "edgetype", "edgeid", "rowid", "transactionid")
+NOT_TIMES = frozenset(
+    {"birth", "born", "dob", "birthday", "birthdate", "expiry", "expires", "due", "end", "until", "to"}
+)
+"""Words in the name of a column of dates that are not when an edge was made."""
 DISTANCES = ("distance", "dist", "length", "cost", "km", "miles", "pvalue")
 RELATION = ("relation", "predicate", "relationship", "relationtype", "edgetype", "rel", "interaction", "type")
+ABOUT_EDGES = frozenset({"type", "kind", "relation", "relationship", "rel", "predicate"})
+"""Words in the name of a column that describes an edge or one of its ends, and so is not an end itself."""
+ROW_WORDS = frozenset(
+    {"x", "v", "c", "n", "row", "rownames", "rownum", "num", "line", "record", "level", "unnamed", "s", "sr", "seq"}
+    | {"edge", "link", "tie", "interaction", "transaction", "message", "call", "trip", "entry", "oid", "fid"}
+)
+"""Words in the name of a column that numbers the rows of an edge table."""
+MEASURES = ("year", "age", "salary", "level", "size", "price", "duration", "day", "month", "depth", "since")
 NOT_WEIGHTS = frozenset(
     {*DISTANCES, *TIME, "latency", "delay", "year", "month", "day", "hour", "step", "at", "age", "rank", "price"}
     | {"id", "index", "code", "type", "no", "key", "zip", "lat", "lon", "latitude", "longitude", "discount", "tax"}

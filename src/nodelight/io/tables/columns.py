@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nodelight.errors import InputError
-from nodelight.io.formats.matrices import fit_matrix
 from nodelight.io.graph_tables import Attributes, Nodes
 from nodelight.io.rules import Rules
 from nodelight.io.tables.cells import Cells, is_in, matches
 from nodelight.io.tables.lists import count_items, list_separator
-from nodelight.io.tables.numbers import Decimal, read_dates, read_numbers
+from nodelight.io.tables.numbers import Decimal, read_dates, read_numbers, read_spans
 from nodelight.io.tables.outliers import compress, fit_compression
+from nodelight.io.tables.scaling import fit_matrix
+from nodelight.io.tables.vectors import NUMBER, are_measurements, read_vectors
 from nodelight.io.tables.words import fit_vocabulary, words
 
 MAX_CATEGORIES = 1_000
@@ -40,7 +41,7 @@ def fit_column(attributes: Attributes, name: str, rules: Rules) -> Column:
         return {"name": name, "kind": "unused", "why": "it is empty"}
     # Leading zeros mark a code, such as a postcode, rather than an amount.
     if name not in attributes.categorical and not matches(cells.texts, r"0\d+").any():
-        values = read_amounts(cells, attributes.decimal)
+        values = read_amounts(cells, attributes.decimal, rules.reads_typed_cells)
         if _is_numeric(values[~cells.missing[cells.codes]]) or (
             rules.infers_column_kinds and _has_slips(cells, values)
         ):
@@ -48,13 +49,23 @@ def fit_column(attributes: Attributes, name: str, rules: Rules) -> Column:
             return _fit_number(name, values, rules)
     if rules.infers_column_kinds and np.ptp(cells.codes[~attributes.table.added]) == 0:
         return {"name": name, "kind": "unused", "why": "it never varies"}
-    if rules.infers_column_kinds and name not in attributes.categorical and (separator := list_separator(cells)):
+    if name in attributes.categorical or not rules.infers_column_kinds:
+        return _fit_words(attributes, cells)
+    vectors = read_vectors(cells) if rules.reads_typed_cells else None
+    separator = None if vectors is not None and are_measurements(cells, vectors) else list_separator(cells)
+    if separator:
         return _fit_list(cells, separator)
+    if vectors is not None:
+        return {"name": name, "kind": "vector", "matrix": fit_matrix(vectors, rules)}
+    if rules.reads_typed_cells and matches(cells.texts, rf"\[(?:\s*{NUMBER},?)*\s*\]")[~cells.missing].all():
+        return {"name": name, "kind": "unused", "why": "its lists of numbers differ in length"}
     return _fit_words(attributes, cells)
 
 
 def count_features(column: Column) -> int:
     """Return how many features a fitted column gives. That of a sentence model is known only once it has run."""
+    if column["kind"] == "vector":
+        return column["matrix"]["width"]
     return 1 if column["kind"] == "number" else len(column.get("levels") or column.get("vocabulary") or ())
 
 
@@ -67,6 +78,8 @@ def describe_column(column: Column) -> str:
             return f"{len(levels):,} categories, one-hot"
         case {"kind": "list", "levels": levels, "separator": separator}:
             return f'a list parted by "{separator}", with a flag for each of {len(levels):,} items'
+        case {"kind": "vector", "matrix": {"width": width}}:
+            return f"a vector of {width:,} numbers"
         case {"compression": _}:
             return "a number, compressed and scaled, as it has outliers or a long tail"
         case {"kind": "text", "vocabulary": vocabulary}:
@@ -78,8 +91,8 @@ def describe_column(column: Column) -> str:
     return f"a number, scaled (mean {column['shift']:.6g}, deviation {column['scale']:.6g})"
 
 
-def read_amounts(cells: Cells, decimal: Decimal) -> np.ndarray:
-    """Return each row's number, date in days or yes/no answer, with NaN for anything else."""
+def read_amounts(cells: Cells, decimal: Decimal, with_spans: bool = True) -> np.ndarray:
+    """Return each row's number, date, duration or yes/no answer, with NaN for anything else. Times are in days."""
     if not pd.api.types.is_numeric_dtype(cells.series):
         answers = pc.utf8_lower(cells.texts)
         yes = is_in(answers, YES)
@@ -87,6 +100,8 @@ def read_amounts(cells: Cells, decimal: Decimal) -> np.ndarray:
             return np.where(cells.missing, np.nan, yes)[cells.codes]
         if (days := read_dates(cells)) is not None:
             return days
+        if with_spans and (seconds := read_spans(cells)) is not None:
+            return seconds / 86_400
     return read_numbers(cells, decimal)
 
 

@@ -1,5 +1,9 @@
 """Columns of node ids: filled, distinct and known, however a spreadsheet has saved them."""
 
+import re
+from collections.abc import Callable
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
@@ -9,6 +13,8 @@ from nodelight.io.tables.cells import as_arrow, matches
 from nodelight.io.tables.table import Table
 
 FLOAT_MARK = r"\.0+$"
+EXPONENT = r"-?\d(?:(?:[.,]\d+)?[eE]\+\d\d|\.\d+E\d\d?)"
+"""A number with an exponent, as programs write one. A code such as ``1e5`` or ``2310009E13`` does not fit."""
 
 
 def refuse_blank(table: Table, column: str, blank: np.ndarray, fix: str = "Fill it in, or remove the row.") -> None:
@@ -17,13 +23,14 @@ def refuse_blank(table: Table, column: str, blank: np.ndarray, fix: str = "Fill 
         raise InputError(f'{table.where(int(blank.argmax()))}: "{column}" is blank. {fix}')
 
 
-def distinct_ids(table: Table, column: str) -> pd.Index:
-    """Return a column in which each row must have an id of its own."""
+def distinct_ids(table: Table, column: str, kinds: str | None = None) -> pd.Index:
+    """Return a column in which each row must have an id of its own, within its kind if a column gives the ``kinds``."""
     ids = table.text(column)
     refuse_blank(table, column, (ids == "").to_numpy())
-    if (again := ids.duplicated()).any():
-        place, value = table.first(again, ids)
-        earlier = table.first(ids == value, ids)[0].rpartition(", ")[2]
+    keys = ids if kinds is None else table.text(kinds) + ":" + ids
+    if (again := keys.duplicated()).any():
+        place, value = table.first(again, keys)
+        earlier = table.first(keys == value, keys)[0].rpartition(", ")[2]
         raise InputError(f'{place}: the id "{value}" is already on {earlier}. Keep one row for each node.')
     return pd.Index(ids.array)
 
@@ -63,6 +70,37 @@ def saved_as_floats(ids: pd.Index, others: list[pd.Index]) -> bool:
 def without_float_marks(ids: pd.Index) -> pd.Index:
     """Return ``2`` for ``2.0``."""
     return ids.str.replace(FLOAT_MARK, "", regex=True)
+
+
+def expand_exponents(ids: pd.Index, place_of: Callable[[str], str]) -> pd.Index:
+    """Return the ids with ``100000`` for R's ``1e+05``, and refuse one that has lost digits, like ``1.29403E+18``."""
+    texts = as_arrow(ids)
+    if not any(pc.any(pc.match_substring(texts, mark)).as_py() for mark in "+."):
+        return ids
+    found = np.flatnonzero(matches(texts, EXPONENT))
+    expanded = {}
+    for text in ids[found].unique():
+        mantissa, number = re.split("[eE]", text)[0], Decimal(text.replace(",", "."))
+        if number != number.to_integral_value():
+            continue
+        digits, length = sum(map(str.isdigit, mantissa)), number.adjusted() + 1
+        # R and Java write an exponent where only zeros are left out. Excel and awk round, to six digits or fewer.
+        is_short = len(text) < length and (length < 12 or ("e" in text and digits < 4))
+        if number >= 2**53 or not (digits >= length or is_short or "+" not in text):
+            raise InputError(
+                f'{place_of(text)}: the id "{text}" has been rounded, as a spreadsheet or a column of floats does to '
+                "long numbers, so different nodes may now share it. Export the ids again, as text."
+            )
+        expanded[text] = str(int(number))
+    return ids.where(~ids.isin(expanded), ids.map(expanded)).astype("str") if expanded else ids
+
+
+def with_exponents_expanded(table: Table, column: str) -> Table:
+    """Return the table with ``expand_exponents`` applied to a column of ids."""
+    cells = table.text(column)
+    ids = pd.Index(cells.array)
+    expanded = expand_exponents(ids, lambda text: table.first(cells == text, cells)[0])
+    return table if expanded is ids else table.with_column(column, pd.Series(expanded.array, cells.index))
 
 
 def composed(ids: pd.Index) -> pd.Index:

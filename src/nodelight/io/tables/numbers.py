@@ -21,6 +21,10 @@ COMMA = r"-?(?:\d{1,3}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?"
 DATE = (
     r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4})(?:[ T]\d.*)?"
 )
+DURATION = (
+    r"-?\d+ days?,?(?: \+?\d+:\d\d:[\d.]+)?|-?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?|-?P(?:\d+[DW])?T[\d.HMS]+|P\d+[DW]"
+)
+PERIOD = r"[12]\d{3}(?:-(?:0[1-9]|1[0-2])|-?Q[1-4])|[12]\d{3}-[01]\d-[0-3]\d/\d{4}-\d\d-\d\d"
 
 
 def read_numbers(cells: Cells, decimal: Decimal) -> np.ndarray:
@@ -77,7 +81,26 @@ def read_dates(cells: Cells, unit: str = "D") -> np.ndarray | None:
         )
     if not readings:
         return None
-    return ((readings[0] - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(1, unit)).to_numpy()[cells.codes]
+    return seconds_since_1970(readings[0], unit)[cells.codes]
+
+
+def read_spans(cells: Cells) -> np.ndarray | None:
+    """Return each row's duration, or the start of its month, quarter or week, in seconds, if the column holds those."""
+    texts, first = pd.Series(cells.texts, dtype="str").where(~cells.missing), cells.texts.filter(~cells.missing)[:1]
+    for pattern in (DURATION, PERIOD):
+        if matches(first, pattern).any() and (matches(cells.texts, pattern) | cells.missing).all():
+            if pattern == DURATION:
+                texts = texts.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
+                return pd.to_timedelta(texts, errors="coerce").dt.total_seconds().to_numpy()[cells.codes]
+            starts = texts.map(lambda text: pd.Period(text[:10]).asfreq("s", "start").ordinal, na_action="ignore")
+            return starts.to_numpy(np.float64)[cells.codes]
+    return None
+
+
+def seconds_since_1970(dates: pd.Series, unit: str = "s") -> np.ndarray:
+    """Return dates as float64 seconds, or another ``unit``, with NaN for a blank. One with no zone is in UTC."""
+    moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy()
+    return (moments - np.datetime64(0, "s")) / np.timedelta64(1, unit)
 
 
 def _floats(texts: pa.Array, valid: np.ndarray) -> np.ndarray:

@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from nodelight.errors import InputError, unknown
+from nodelight.io.rules import CURRENT_RULES, Rules
+from nodelight.io.tables.frames import plain_frame
 
 TEXT = pd.StringDtype("pyarrow", np.nan)
 BLANKS = " "
@@ -36,7 +38,7 @@ class Table:
     comments: tuple[str, ...] = ()
     """The comment lines that open the file."""
     parts: tuple[tuple[int, "Table"], ...] = ()
-    """If it was stacked from other tables, each of those and the position of its first row."""
+    """If it was stacked from other tables, each of those and the index of its first row."""
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -53,8 +55,8 @@ class Table:
     def where(self, position: int) -> str:
         """Return the file and the line of the row at that position."""
         for start, part in self.parts:
-            if 0 <= position - start < len(part):
-                return part.where(position - start)
+            if 0 <= (row := self.frame.index[position] - start) < len(part):
+                return part.where(row)
         if self.delimiter is None:
             return f"{self.name}, row {self.frame.index[position]}"
         breaks = sum(int(cells.str.count("\n").sum()) for _, cells in self.frame.iloc[:position].items())
@@ -104,7 +106,7 @@ class Table:
         """Which rows are in no file, as ``stack`` added them."""
         added = np.full(len(self), bool(self.parts))
         for start, part in self.parts:
-            added[start : start + len(part)] = False
+            added[slice(*self.frame.index.searchsorted([start, start + len(part)]))] = False
         return added
 
     def without(self, column: str) -> "Table":
@@ -117,7 +119,7 @@ class Table:
         ``where`` still names the right line, as the line breaks inside the other columns are added to the index.
         """
         index, breaks = self.frame.index, np.zeros(len(self), np.int64)
-        for column in set(self.columns) - set(columns) if self.delimiter is not None else ():
+        for column in set(self.columns) - set(columns) if self.delimiter is not None and not self.parts else ():
             texts = pa.array(self.frame[column].array)
             if any((content == ord("\n")).any() for content in _contents(texts)):
                 breaks += np.asarray(pc.count_substring(texts, "\n").fill_null(0))
@@ -226,12 +228,10 @@ def _contents(texts: pa.Array | pa.ChunkedArray) -> Iterator[np.ndarray]:
     return (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in pa.chunked_array(texts).chunks)
 
 
-def from_frame(frame: pd.DataFrame, name: str) -> Table:
-    """Return a DataFrame as a table. An index that is named, or is not whole numbers, becomes a column."""
-    if frame.index.name is not None or not pd.api.types.is_integer_dtype(frame.index):
-        frame = frame.reset_index(names=frame.index.name or "Unnamed: 0") if frame.index.name not in frame else frame
-    frame = frame.set_axis(_distinct([str(column).strip() for column in frame.columns], name), axis=1)
-    return Table(name, frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
+def from_frame(frame: pd.DataFrame, name: str, rules: Rules = CURRENT_RULES) -> Table:
+    """Return a DataFrame as a table."""
+    frame = plain_frame(frame, rules)
+    return Table(name, frame.set_axis(_distinct([str(column).strip() for column in frame.columns], name), axis=1))
 
 
 def _distinct(names: list[str], table: str) -> list[str]:

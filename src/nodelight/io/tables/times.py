@@ -1,36 +1,66 @@
-"""The time of each row of a log, and the window of it that the user keeps."""
+"""Columns of times: dates, and the numbers that stand for dates."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError
-from nodelight.io.edge_rows import EdgeRows
-from nodelight.io.reader import Reader
-from nodelight.io.tables.cells import Cells, matches
-from nodelight.io.tables.numbers import Decimal, plain_numbers, read_dates, read_numbers
+from nodelight.io.tables.cells import Cells
+from nodelight.io.tables.numbers import Decimal, plain_numbers, read_dates, read_numbers, read_spans, seconds_since_1970
 from nodelight.io.tables.table import Table
 
-EPOCH, SECOND = pd.Timestamp(0, tz="UTC"), pd.Timedelta(seconds=1)
 UNIX_TIMES = 3e8, 4.2e9
 """The seconds from 1979 to 2103. Numbers in this range are taken for moments rather than for counts."""
+EXCEL_DAYS, EXCEL_1970 = (10_000, 73_050), 25_569
+"""The serial numbers of the days from 1927 to 2099, and that of 1 January 1970."""
+DIGIT_FORMS = {
+    4: {"%Y": "Y"},
+    6: {"%Y%m": "M", "%y%m%d": "D"},
+    8: {"%Y%m%d": "D"},
+    10: {"%Y%m%d%H": "h"},
+    12: {"%Y%m%d%H%M": "m"},
+    14: {"%Y%m%d%H%M%S": "s"},
+}
+"""The dates that a whole number of so many digits may spell, and the unit of each."""
+
+
+class Dates(NamedTuple):
+    """Numbers as the spans of time that they stand for, in seconds since 1970.
+
+    Args:
+        form: How the numbers spell them, such as ``%Y%m%d``.
+        start: The first moment of each.
+        stop: The last moment of each.
+    """
+
+    form: str
+    start: np.ndarray
+    stop: np.ndarray
 
 
 def read_times(table: Table, column: str, decimal: Decimal) -> np.ndarray:
     """Return each row's time as float64: dates in seconds since 1970, and numbers as they are."""
     if pd.api.types.is_datetime64_any_dtype(table.frame[column]):
-        times = _seconds(table.frame[column])
+        times = seconds_since_1970(table.frame[column])
     elif (numbers := plain_numbers(table, column, decimal)) is not None:
         times = numbers
     elif (dates := read_dates(cells := Cells(table, column), "s")) is not None:
         times = dates
-    elif matches(cells.texts, r"\d{4}-(?:0\d|1[0-2])").all():
-        times = _seconds(table.text(column))
+    elif (spans := read_spans(cells)) is not None:
+        times = spans
     else:
         times = read_numbers(cells, decimal)
     if (bad := ~np.isfinite(times)).any():
         place, value = table.first(bad, table.text(column))
         raise InputError(f'{place}: "{value}" in "{column}" is not a number, nor a date like 2024-02-01 13:05.')
     return times
+
+
+def holds_dates(table: Table, column: str) -> bool:
+    """Return whether the column's first cell is written as a date, a month or a quarter."""
+    first = table.keep(np.arange(len(table)) == 0).text(column)
+    return bool(first.str.match(r"\d+[-/. ]\w+[-/. ]\d|[A-Za-z]{3,9} \d+, \d{4}|\d{4}(?:-\d\d|-?Q\d)$").any())
 
 
 def unix_unit(times: np.ndarray) -> float | None:
@@ -41,52 +71,41 @@ def unix_unit(times: np.ndarray) -> float | None:
     )
 
 
-def in_window(reader: Reader, rows: EdgeRows) -> EdgeRows:
-    """Return the rows from ``since`` to ``until``, both included."""
-    if reader.since is None and reader.until is None:
-        return rows
-    if rows.time is None:
-        raise InputError(f"since and until need times, but {rows.table.name} has none. Name --data.time_column.")
-    start = -np.inf if reader.since is None else _span("since", reader.since, rows.time)[0]
-    stop = np.inf if reader.until is None else _span("until", reader.until, rows.time)[1]
-    kept = (rows.time >= start) & (rows.time <= stop)
-    if not kept.any():
-        raise InputError(
-            f"No row of {rows.table.name} lies between since and until. It runs {describe_span(rows.time)}."
-        )
-    reader.notes.append(f"Kept {kept.sum():,} of {len(kept):,} rows, {describe_span(rows.time[kept])}.")
-    return rows.keep(kept)
+def as_dates(times: np.ndarray) -> Dates | None:
+    """Return what these numbers stand for, if they are years, dates like 20240131, Unix times or Excel's days."""
+    low, high = times.min(), times.max()
+    forms = DIGIT_FORMS.get(len(f"{low:.0f}"), {}) if low > 0 and (times % 1 == 0).all() else {}
+    readings = [form for form in forms if _spell_dates(np.array([low, high]), form) is not None]
+    distinct, codes = np.unique(times, return_inverse=True) if readings else (times, times)
+    found = [(form, dates) for form in readings if (dates := _spell_dates(distinct, form)) is not None]
+    if len(found) == 1:
+        form, dates = found[0]
+        first = dates.astype(f"datetime64[{forms[form]}]")
+        start, after = (moments.astype("datetime64[s]").astype(np.float64)[codes] for moments in (first, first + 1))
+        return Dates(form, start, np.nextafter(after, -np.inf))
+    if unit := unix_unit(times):
+        return in_units(times, unit)
+    if EXCEL_DAYS[0] <= low <= high <= EXCEL_DAYS[1]:
+        return Dates("Excel", *[(times - EXCEL_1970) * 86_400] * 2)
+    return None
 
 
-def describe_span(times: np.ndarray) -> str:
+def in_units(times: np.ndarray, unit: float) -> Dates:
+    """Return moments that are counted from 1970, in so many parts of a second."""
+    return Dates(f"1/{unit:g} s", *[times / unit] * 2)
+
+
+def _spell_dates(numbers: np.ndarray, form: str) -> np.ndarray | None:
+    texts = pd.Series(numbers.astype(np.int64)).astype("str")
+    dates = pd.to_datetime(texts, format=form, errors="coerce")
+    is_exact = dates.notna().all() and (dates.dt.strftime(form) == texts).all()  # The parser takes 1 for 01.
+    return dates.to_numpy() if is_exact and dates.dt.year.between(1000 if form == "%Y" else 1900, 2100).all() else None
+
+
+def describe_span(times: np.ndarray, are_dates: bool = False) -> str:
     """Return the first and the last time, in words."""
-    unit = unix_unit(times)
-    if unit is None:
-        return f"from {times.min():.12g} to {times.max():.12g}"
-    first, last = (pd.Timestamp(time / unit, unit="s") for time in (times.min(), times.max()))
-    return f"from {first:%Y-%m-%d} to {last:%Y-%m-%d}"
-
-
-def _seconds(dates: pd.Series) -> np.ndarray:
-    return ((pd.to_datetime(dates, utc=True) - EPOCH) / SECOND).to_numpy()
-
-
-def _span(setting: str, bound: str | float, times: np.ndarray) -> tuple[float, float]:
-    """The first and the last moment that a bound stands for: 2024-02 is all of that month."""
-    text = f"{bound:.17g}" if isinstance(bound, float) else str(bound)
-    number = pd.to_numeric(text, errors="coerce")
-    is_year = len(text) == 4 and text.isdigit() and times.min() > 10_000
-    if not np.isnan(number) and not is_year:
-        return number, number
-    try:
-        if not text[:4].isdigit():
-            raise ValueError(text)
-        if ":" in text:
-            start = stop = _seconds(pd.Series([text]))[0]
-        else:
-            start, stop = _seconds(pd.Series([pd.Period(text).start_time, (pd.Period(text) + 1).start_time]))
-            stop = np.nextafter(stop, -np.inf)
-    except ValueError:
-        raise InputError(f'{setting} is "{bound}", which is not a number, nor a date like 2024-02-01.') from None
-    unit = unix_unit(times) or 1
-    return start * unit, stop * unit
+    ends = np.array([times.min(), times.max()])
+    if (unit := 1 if are_dates else unix_unit(ends)) is None:
+        return f"from {ends[0]:.14g} to {ends[1]:.14g}"
+    first, last = np.floor(ends / unit).astype("datetime64[s]").astype("datetime64[D]")
+    return f"from {first} to {last}"
