@@ -24,7 +24,7 @@ from nodelight.linalg.csr import Csr
 from nodelight.linalg.tensors import blocks
 from nodelight.tasks.base import Task
 from nodelight.tasks.dataset import Dataset
-from nodelight.tasks.holdout import HeldOut, hold_out_edges
+from nodelight.tasks.holdout import HeldOut, among_known_nodes, hold_out_edges
 from nodelight.tasks.splits import members
 from nodelight.tasks.tensors import as_graph
 
@@ -64,6 +64,8 @@ def assemble(
         seed, selection = schema.seed, _resumed_selection(schema, selection)
     graph, held_out = _structure(source, selection, seed)
     graph = graph if others is None else with_others(graph, others, source)
+    if held_out is not None and not selection.get("scores_every_node"):
+        held_out = among_known_nodes(held_out, graph.adj, source.nodes, seed)
     y, class_names = task.targets(source, schema.class_names if schema else [])
     graph = replace(graph, x=x, columns=columns, y=y, num_classes=len(class_names))
     sizes = schema.sizes if schema else Sizes.of(graph, task.supervised)
