@@ -4,17 +4,15 @@ import dataclasses
 import inspect
 import math
 import os
-import pkgutil
-import sys
 from collections.abc import Callable
 from functools import cache, wraps
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self, dataclass_transform, get_type_hints
 
 import numpy as np
 from annotated_types import Ge, Gt, Le, Lt
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from nodelight.class_names import import_class
 from nodelight.errors import InputError, unknown
 
 Count = Annotated[int, Ge(1)]
@@ -38,6 +36,9 @@ class Configurable:
     """
 
     paper_settings: ClassVar[dict[str, Any]] = {}
+
+    class_settings: ClassVar[tuple[str, ...]] = ()
+    """The settings that name a class by its dotted path."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -131,14 +132,7 @@ class Configurable:
             return cls.subclasses()[name]
         if "." not in name:
             raise unknown(kind, name, cls.subclasses())
-        if str(Path.cwd()) not in sys.path:
-            sys.path.append(str(Path.cwd()))
-        try:
-            found = pkgutil.resolve_name(name)
-        except InputError:
-            raise
-        except (ImportError, AttributeError, ValueError) as error:
-            raise InputError(f"{name} cannot be imported: {error}.") from None
+        found = import_class(name)
         if not (isinstance(found, type) and issubclass(found, cls)):
             raise InputError(f"{name} is not a {kind}. It must be a subclass of nl.{cls.__name__}.")
         return found

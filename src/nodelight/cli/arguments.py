@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 from jsonargparse import get_loader, set_loader
 
+from nodelight.class_names import import_class
 from nodelight.cli.lists import with_lists_joined
 from nodelight.compat import upgrade_config
 from nodelight.configs import check_yaml, read_yaml
@@ -47,6 +48,9 @@ def with_defaults(command: str, args: list[str]) -> list[str]:
             base.resolve(name, kind)
     sources = [name for name in SOURCES if f"data.{name}" in named]
     if named.get("ckpt_path"):
+        for key in ("model.network", "data.dataset"):  # A class that the user names may be imported.
+            if "." in named.get(key, ""):
+                import_class(named[key])
         saved = read_checkpoint(named["ckpt_path"])["nodelight"]
         saved_class(saved["model"], Method)  # type: ignore[type-abstract]
         model, data = json.dumps(saved["model"]), _saved_data(saved["data"], data, sources)
@@ -73,7 +77,7 @@ def _named(args: list[str]) -> dict[str, str]:
             named[key] = str(value)
 
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    keys = ["ckpt_path", "model", "data", "model.class_path", "data.class_path"]
+    keys = ["ckpt_path", "model.network", "data.dataset", "model", "data", "model.class_path", "data.class_path"]
     keys += ["model.preset", "model.init_args.preset"]
     keys += [f"{prefix}.{name}" for prefix in ("data", "data.init_args") for name in SOURCES]
     for key in keys:

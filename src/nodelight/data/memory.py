@@ -76,10 +76,6 @@ def _without_hidden(data: Any, reader: Reader) -> Any:
     return data
 
 
-def as_datamodule(graph: Any, edge_index: Any = None, **edges: Any) -> GraphData:
-    """Return a datamodule as it is, and wrap any other graph in ``InMemory``. With ``edge_index``, it is ``x``."""
-    if edge_index is not None:
-        from torch_geometric.data import Data
-
-        graph = Data(graph, edge_index, **edges)
+def as_datamodule(graph: Any) -> GraphData:
+    """Return a datamodule as it is, and wrap any other graph in ``InMemory``."""
     return graph if isinstance(graph, GraphData) else InMemory(graph)

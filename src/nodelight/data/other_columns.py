@@ -12,9 +12,10 @@ from nodelight.data.typed import as_relation
 from nodelight.errors import InputError
 from nodelight.graph.attributed import PLAIN_RELATION, Graph
 from nodelight.graph.features import dense
-from nodelight.graph.kinds import NodeKind, Relation, RelationKey
+from nodelight.graph.kinds import FeatureColumn, NodeKind, Relation, RelationKey
 from nodelight.io.graph_tables import Attributes, GraphTables, Nodes, Typed
 from nodelight.io.relations import RelationRows
+from nodelight.io.tables.columns import MAX_CATEGORIES
 from nodelight.io.tables.table import from_frame
 
 
@@ -53,7 +54,8 @@ def encode_others(source: GraphTables, saved: dict[str, Any] | None) -> OtherCol
                 f"The model was trained on the {part} {list(saved[part])}, but this graph has {list(members)}."
             )
         for name, nodes in members.items():
-            own = encoded[part][name] = encode(nodes, saved and saved[part][name])
+            own = encode(nodes, saved and saved[part][name])
+            own = encoded[part][name] = _with_identity(own, nodes, is_fitted=bool(saved)) if part == "kinds" else own
             fingerprint += "" if own.x is None else nodes.fingerprint(used_columns(own.encoding))
     return OtherColumns(encoded["kinds"], rows, encoded["edges"], fingerprint)
 
@@ -71,6 +73,20 @@ def with_others(graph: Graph, others: OtherColumns, source: GraphTables) -> Grap
             listed = replace(as_relation(key, others.rows[key]), x=dense(x), directed=directed)
             relations[key] = _still_shown(listed, relations.get(key) or graph.relations[0])
     return replace(graph, other_kinds=kinds, named_relations=list(relations.values()))
+
+
+def _with_identity(own: Encoded, nodes: Nodes, is_fitted: bool) -> Encoded:
+    """A kind with few nodes and no columns, such as venues, is a category: each of its ids becomes a flag."""
+    encoding, ids = own.encoding, nodes.ids.astype("str")
+    if not is_fitted and own.x is None and 0 < len(ids) <= MAX_CATEGORIES:
+        encoding = encoding | {"ids": sorted(ids)}
+    if not (known := encoding.get("ids")):
+        return own
+    codes = torch.from_numpy(pd.Index(known).get_indexer(ids))
+    x = (codes[:, None] == torch.arange(len(known), device="cpu")).float()
+    return Encoded(
+        x, [f"id: {name}" for name in known], [FeatureColumn("id", "category", slice(0, len(known)))], encoding
+    )
 
 
 def _still_shown(listed: Relation, shown: Relation) -> Relation:

@@ -18,8 +18,8 @@ def fit(method: AnyMethod, graph: Any, out: str | Path | None = None, seed: int 
         graph: A datamodule, a PyG ``Data`` or ``HeteroData``, or a networkx graph.
         out: Write the run folder here.
         seed: Decides the split, the first weights and every random draw. The caller's generators are left alone.
-        options: ``ckpt_path``, ``wandb``, ``wandb_group``, ``wandb_checkpoint``, ``wandb_tables`` and ``report``,
-            as on the command line. All others go to the Trainer.
+        options: ``ckpt_path``, ``wandb``, ``wandb_group``, ``wandb_checkpoint``, ``wandb_tables``, ``wandb_report``
+            and ``report``, as on the command line. All others go to the Trainer.
 
     Returns:
         The predictions, embeddings, scores and history, with the trained method.

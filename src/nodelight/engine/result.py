@@ -20,7 +20,7 @@ from nodelight.runs.links import LinkSuggester
 from nodelight.runs.saved import Outputs
 from nodelight.runs.similar import similar
 
-RUN_KEYWORDS = ("ckpt_path", "wandb", "wandb_group", "wandb_checkpoint", "wandb_tables", "report")
+RUN_KEYWORDS = ("ckpt_path", "wandb", "wandb_group", "wandb_checkpoint", "wandb_tables", "wandb_report", "report")
 
 
 @dataclass(repr=False)

@@ -54,6 +54,7 @@ class Graph:
         columns: Which features came from which of the user's columns.
         y_all: ``y`` with the test answers too, if nodelight made the split and some nodes have no answer. A method may
             use it only to answer for those nodes.
+        amounts: For regression, the user's columns of numbers in their own units, ``[N, A]``. ``x`` may compress them.
         kind: The name of the kind that gets the answers.
         other_kinds: The other kinds, by name. They have features if the method ``uses_all_columns``.
         named_relations: The relations, if there is more to them than ``adj``, ``out_adj`` and ``events`` say.
@@ -77,6 +78,7 @@ class Graph:
     node_type: Tensor | None = None
     columns: list[FeatureColumn] = field(default_factory=list)
     y_all: Tensor | None = None
+    amounts: Tensor | None = None
     kind: str = PLAIN_RELATION[0]
     other_kinds: dict[str, NodeKind] = field(default_factory=dict)
     named_relations: list[Relation] = field(default_factory=list)
@@ -126,7 +128,10 @@ class Graph:
         part = self._dense_messages if nodes is None else self.messages.around({self.kind: nodes}, hops, fanout)
         stores = {kind: {"x": dense(x), "n_id": part.nodes.get(kind)} for kind, x in part.x.items()}
         members = part.nodes.get(self.kind, torch.arange(self.num_nodes, device=self.adj.device))
-        own = {"y": self.y, "node_type": self.node_type}
+        own = {
+            "y": self.y.float() if self.y is not None and self.y.is_floating_point() else self.y,
+            "node_type": self.node_type,
+        }
         stores[self.kind] |= {name: values[members] for name, values in own.items() if values is not None}
         for name, chosen in {"train_mask": self.train, "val_mask": self.val}.items():
             if chosen is not None:

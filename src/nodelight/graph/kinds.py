@@ -15,6 +15,7 @@ from nodelight.linalg.csr import Csr, Features
 RelationKey = tuple[str, str, str]
 """The sources' kind, the relation's name and the targets' kind, as in PyG."""
 Part = TypeVar("Part")
+EDGE_FIELDS = "source", "target", "weight", "time", "x"
 
 
 class FeatureColumn(NamedTuple):
@@ -82,9 +83,16 @@ class Relation:
         """Return the same edges the other way round, under PyG's name for that."""
         return replace(self, key=reverse_key(self.key), shape=self.shape[::-1], source=self.target, target=self.source)
 
+    def both_ways(self) -> Relation:
+        """Return these edges of one kind of node, and the reverse of each that has none."""
+        back = self.reversed()
+        back = back.keep(~torch.isin(back.source << 32 | back.target, self.source << 32 | self.target))
+        names = [name for name in EDGE_FIELDS if getattr(self, name) is not None]
+        return replace(self, **{name: torch.cat([getattr(self, name), getattr(back, name)]) for name in names})
+
     def keep(self, edges: Tensor) -> Relation:
         """Return only the edges that ``edges`` marks or lists."""
-        parts = {name: getattr(self, name) for name in ("source", "target", "weight", "time", "x")}
+        parts = {name: getattr(self, name) for name in EDGE_FIELDS}
         return replace(self, **{name: part[edges] for name, part in parts.items() if part is not None})
 
     def to(self, device: torch.device | str, non_blocking: bool = False) -> Relation:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from nodelight.linalg.passes import THREADS, Workers
 from nodelight.linalg.randomness import generator, sample_rows
-from nodelight.linalg.tensors import BLOCK_ENTRIES, blocks, sum_by
+from nodelight.linalg.tensors import BLOCK_ENTRIES, blocks, cumsum, sum_by
 
 SAMPLE_SIZE = 20_000
 
@@ -74,8 +74,7 @@ def _spread_starts(points: Tensor, count: int, restarts: int, draws: torch.Gener
     gaps = points.new_ones(restarts, len(points))
     centers = []
     for index, chance in enumerate(chances):
-        # CUDA has no deterministic cumsum of floats.
-        total = (gaps.cpu() if torch.are_deterministic_algorithms_enabled() else gaps).cumsum(1).to(gaps.device)
+        total = cumsum(gaps, 1)
         candidates = torch.searchsorted(total, chance * total[:, -1:]).clamp(max=len(points) - 1)
         options = (lengths[candidates, None] + lengths - 2 * points[candidates] @ points.T).clamp_(min=0)
         if index:

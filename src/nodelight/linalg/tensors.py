@@ -10,9 +10,15 @@ BLOCK_ENTRIES = 2**22
 """How many numbers a blocked computation holds at a time."""
 
 
+def cumsum(values: Tensor, dim: int = 0) -> Tensor:
+    """``torch.cumsum``, done on the CPU if it must be deterministic, as CUDA then refuses floats."""
+    on_cpu = values.is_floating_point() and torch.are_deterministic_algorithms_enabled()
+    return (values.cpu() if on_cpu else values).cumsum(dim).to(values.device)
+
+
 def offsets(counts: Tensor) -> Tensor:
     """Where each run starts, and where the last one ends."""
-    return torch.cat([counts.new_zeros(1), counts.cumsum(0)])
+    return torch.cat([counts.new_zeros(1), cumsum(counts)])
 
 
 def runs(counts: Tensor) -> tuple[Tensor, Tensor]:

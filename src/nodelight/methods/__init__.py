@@ -14,6 +14,8 @@ from nodelight.methods.entropy.greedy_entropy import GreedyEntropy
 from nodelight.methods.entropy.lsenet import LSEnet
 from nodelight.methods.gat.method import GAT
 from nodelight.methods.gradient import GradientMethod
+from nodelight.methods.pyg.nodes import NodeClassifier, NodeRegressor
+from nodelight.methods.regression import Regression
 from nodelight.methods.relational.base import Relational
 from nodelight.methods.relational.bayes import NBC, NBC2
 from nodelight.methods.relational.linbp import LinBP
@@ -61,7 +63,10 @@ __all__ = [
     "LSEnet",
     "LinBP",
     "Method",
+    "NodeClassifier",
+    "NodeRegressor",
     "Prediction",
+    "Regression",
     "Relational",
     "Sizes",
     "SolverMethod",

@@ -2,17 +2,15 @@
 
 import torch
 
-from nodelight.errors import InputError
 from nodelight.estimators.ensemble.fitting import ensemble_bytes
 from nodelight.estimators.ensemble.regressor import EnsembleRegressor
 from nodelight.graph.attributed import Graph
 from nodelight.methods.base import Losses
 from nodelight.methods.estimator import EstimatorMethod
+from nodelight.methods.regression import check_numbers
 from nodelight.methods.tags import Tags
 from nodelight.settings import Positive
 from nodelight.tasks.regression import RegressionTask
-
-FEWEST_NUMBERS = 3
 
 
 class AutoRegress(EstimatorMethod):
@@ -40,16 +38,7 @@ class AutoRegress(EstimatorMethod):
     adjustable = ("time_limit",)
 
     def check(self, graph: Graph) -> None:
-        name = type(self).__name__
-        if graph.y is None:
-            raise InputError(
-                f"{name} needs known numbers, but the graph has none. Name their column with --data.label."
-            )
-        known = graph.y[~graph.y.isnan()]
-        if len(known) < FEWEST_NUMBERS:
-            raise InputError(f"{name} needs at least {FEWEST_NUMBERS} numbers to learn from, but has {len(known)}.")
-        if known.min() == known.max():
-            raise InputError(f"{name} needs numbers that differ, but all that it may learn from are {known[0]:g}.")
+        check_numbers(type(self).__name__, graph)
 
     def step_bytes(self, nodes: int, edges: int) -> float:
         return ensemble_bytes(self.sizes, edges)

@@ -17,8 +17,6 @@ from typing_extensions import TypeVar
 
 from nodelight.data import GraphData
 from nodelight.data.batches import Batch, LoaderPlan
-from nodelight.data.differentiable import with_gradient
-from nodelight.data.memory import as_datamodule
 from nodelight.data.schema import Schema
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
@@ -27,6 +25,7 @@ from nodelight.graph.smoothing import STRUCTURAL_WIDTH, structural_features
 from nodelight.linalg.randomness import mix_seed, seeded
 from nodelight.messages import say
 from nodelight.methods.attachment import Attachment, load_or_prepare
+from nodelight.methods.calling import call
 from nodelight.methods.checks import check_finite, check_same_graph, check_setting_names, check_trainer
 from nodelight.methods.memory import check_memory
 from nodelight.methods.saving import check_file, read_record, saved_record
@@ -218,19 +217,7 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
             edge_index: Edges as PyG lists them, ``[2, E]``.
             edges: ``edge_weight`` or ``edge_attr``.
         """
-        if self.schema is None:
-            raise InputError(f"This {type(self).__name__} has not been fitted. Call nl.fit or Trainer.fit on it first.")
-        method = copy.copy(self)  # It shares the weights, and leaves this one attached to its own graph.
-        method.ranks = ALONE
-        if graph is not None and not isinstance(graph, Batch):
-            method.attach(as_datamodule(graph, edge_index, **edges), training=False)
-        if edge_index is not None and graph.requires_grad and method.attached.graph.x is not None:
-            x = with_gradient(method.attached.graph.features, graph, self.schema.encoding)
-            method._attached = Attachment(replace(method.attached.graph, x=x), method.on_new_graph)
-            method.attached.inputs = method._prepared()[0]
-        method.prepare_inputs()
-        with method.evaluating():
-            return self.task.output(method.infer())
+        return call(self, graph, edge_index, edges)
 
     @torch.no_grad()
     def predict_graph(self, quiet: bool = False) -> Prediction:
@@ -251,8 +238,11 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
         finally:
             self.train(was_training)
 
+    def extra_repr(self) -> str:
+        return repr(self).partition("(")[2][:-1]
+
     def __str__(self) -> str:
-        return nn.Module.__repr__(self).replace(type(self).__name__, repr(self), 1) if self._modules else repr(self)
+        return nn.Module.__repr__(self)
 
     # Meeting a graph
 

@@ -11,7 +11,7 @@ from nodelight.graph.sizes import Sizes
 from nodelight.methods.tags import Tags
 from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.prediction import Prediction
-from nodelight.training.trainer import check_device
+from nodelight.training.devices import check_device
 
 RESERVED = (
     *("seed", "sizes", "schema", "task", "state", "history", "notes", "prediction", "terms", "ranks", "inputs"),

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_type_hints
 import torch
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from nodelight.class_names import check_imported
 from nodelight.compat import upgrade_checkpoint
 from nodelight.data.schema import Schema
 from nodelight.errors import InputError
@@ -55,8 +56,8 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
 def saved_class(spec: dict[str, Any], base: type[Kind]) -> type[Kind]:
     """Return the class that a checkpoint names, provided that it is imported already and its settings name no other."""
     kind = base.subclasses().get(spec["class_path"])
+    flag = "--model" if base is Method else "--data"
     if kind is None:
-        flag = "--model" if base is Method else "--data"
         raise InputError(
             f"The checkpoint names {spec['class_path']}, which is not imported, "
             "and a checkpoint never causes an import. "
@@ -75,6 +76,8 @@ def saved_class(spec: dict[str, Any], base: type[Kind]) -> type[Kind]:
             raise InputError(
                 f"The checkpoint's setting {name} is {value!r}, which {kind.__name__} does not take."
             ) from None
+        if name in kind.class_settings:
+            check_imported(value, f"{flag}.{name}")
         if "class_path" in repr(value):
             raise InputError(f"The checkpoint's setting {name} names a class, and a checkpoint never causes an import.")
     return kind

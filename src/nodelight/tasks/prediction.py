@@ -20,7 +20,7 @@ class Tree(NamedTuple):
 class Prediction:
     """What a method's ``infer`` returns: a row for each node, in the graph's order.
 
-    A method fills in the parts that its task needs: ``clusters``, ``probabilities`` or ``embedding``.
+    A method fills in the parts that its task needs: ``clusters``, ``probabilities``, ``values`` or ``embedding``.
 
     Args:
         clusters: Each node's cluster, ``[N]``.
@@ -32,6 +32,9 @@ class Prediction:
         attended: For each of the least certain nodes, the neighbours that it weighed most, and their weights.
         tree: A hierarchy of the clusters.
         details: Plain facts about the run, such as what was chosen by size.
+        values: Each node's predicted number, ``[N]``.
+        low: The lower end of its 90% interval, ``[N]``.
+        high: The upper end, ``[N]``.
 
     Example:
         >>> nl.Prediction(clusters=torch.tensor([0, 0, 1])).clusters
@@ -47,6 +50,9 @@ class Prediction:
     attended: dict[int, list[tuple[int, float]]] = field(default_factory=dict)
     tree: Tree | None = None
     details: dict[str, Any] = field(default_factory=dict)
+    values: Tensor | None = None
+    low: Tensor | None = None
+    high: Tensor | None = None
 
 
 def least_certain(confidence: Tensor, count: int = 20) -> Tensor:

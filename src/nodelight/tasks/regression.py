@@ -32,9 +32,6 @@ class NumberPrediction(SupervisedPrediction):
         to_scale: Takes numbers to the scale on which the intervals are symmetric, if that is not their own.
     """
 
-    values: Tensor | None = None
-    low: Tensor | None = None
-    high: Tensor | None = None
     to_scale: Callable[[Tensor], Tensor] | None = None
 
 
@@ -116,7 +113,7 @@ class RegressionTask(Task):
         return f"A number for each of {len(table):,} nodes"
 
     def output(self, prediction: Prediction) -> Tensor:
-        assert isinstance(prediction, NumberPrediction) and prediction.values is not None
+        assert prediction.values is not None
         return prediction.values
 
 

@@ -1,0 +1,1 @@
+"""Methods that train any network written in PyTorch Geometric's way."""
