@@ -84,6 +84,7 @@ class StopEarly(BestWeights):
     Args:
         monitor: A column of the history, such as ``val/acc`` or ``train/loss``. A clustering method can also be
             watched by ``graph/modularity``, ``graph/conductance`` or ``graph/entropy``, which need no labels.
+            Ties go to the lower ``val/loss``.
         patience: How many such scores in a row may fail to improve. None never stops, but still keeps the best.
         mode: Whether the ``min`` or the ``max`` is best. By default a loss, an error, a conductance or an entropy is
             minimised, and any other score is maximised.
@@ -103,7 +104,7 @@ class StopEarly(BestWeights):
         super().__init__(math.inf if patience is None else patience)
         is_cost = monitor.startswith("train/") or monitor.endswith(LOWER_IS_BETTER)
         self.monitor, self.mode = monitor, mode or ("min" if is_cost else "max")
-        self.record = -math.inf
+        self.record = -math.inf, -math.inf
         self.is_default = False
         """Whether a method made it. Its score may then be absent, as when no label can be spared to validate."""
         self.best_state: Any = None
@@ -111,7 +112,8 @@ class StopEarly(BestWeights):
 
     def observe(self, row: dict[str, Any]) -> bool:
         """Count one row of the history, and say whether to keep its weights."""
-        score = row[self.monitor] if self.mode == "max" else -row[self.monitor]
+        # An accuracy on few nodes soon stops moving, so ties go to the lower validation loss.
+        score = row[self.monitor] if self.mode == "max" else -row[self.monitor], -row.get("val/loss", 0.0)
         improved = score > self.record
         self.waited, self.record = (0, score) if improved else (self.waited + 1, self.record)
         return improved

@@ -95,10 +95,11 @@ class NodeRegressor(NodeMethod, Regression[Inputs]):
     and over their deviation. The epoch with the least validation error answers.
 
     Example:
-        >>> method = nl.NodeRegressor("GraphSAGE")
-        >>> nl.fit(method, nl.Planted(200, 3, signal=3), max_epochs=50).metrics["test/r2"] > 0.9
+        >>> nl.fit(nl.NodeRegressor(), nl.Planted(200, 3, signal=3), max_epochs=50).metrics["test/r2"] > 0.9
         True
     """
+
+    network: str | type = "GraphSAGE"
 
     def build(self, sizes: Sizes) -> None:
         self.build_network(sizes, 1)
