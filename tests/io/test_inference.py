@@ -32,6 +32,7 @@ def notes(text, **options):
         ("1  2\n1\t3\n2\t3\n", ["1-2", "1-3", "2-3"]),
         ("New York  Rio\nRio\tSan Jose\nSan Jose\tLima\n", ["Lima-San Jose", "New York-Rio", "Rio-San Jose"]),
         ("7;8\n1,3\n2,3\n", ["1-3", "2-3", "7-8"]),
+        ("me,2\n1,2\n1,3\n", ["1-2", "1-3", "2-me"]),
         ("Edge list\na\tb\nb\tc\n", ["a-b", "b-c"]),
         ("# u\tv\n1\t2\n2\t3\n", ["1-2", "2-3"]),
         ("#ai #ml {}\n#ml x {}\nx y {}\n", ["#ai-#ml", "#ml-x", "x-y"]),
@@ -173,7 +174,7 @@ def test_frames_of_any_shape():
 
 
 def test_relations_and_a_split_of_the_edges():
-    text = "source,relation,target,split\na,likes,b,train\na,knows,b,test\na,likes,b,train\nb,knows,c,\n"
+    text = "source,relation,target,split\na,likes,b,train\na,knows,b,test\na,likes,b,train\nb,Knows.,c,\nc,knows,c,\n"
     edges = tables(text, repeats="once").edges
     assert edges.directed and edges.relation_names == ["knows", "likes"]
     assert (edges.relation.tolist(), edges.split.tolist()) == ([1, 0, 0], [0, 2, -1])
@@ -194,7 +195,7 @@ def test_columns_give_the_kinds_of_node(header):
 
 
 def test_a_node_table_joins_by_kind_and_id():
-    write(n_csv="id,type,size\n1,venue,5\n1,paper,6\n1,author,7\n", papers_csv="id,size\n2,8\n1,9\n")
+    write(n_csv="id,type,size\n1,venue,5\n1,Paper,6\n1,author,7\n", papers_csv="id,size\n2,8\n1,9\n")
     for name, keys in (("n.csv", ["venue:1", "paper:1", "author:1"]), ("papers.csv", ["paper:2", "paper:1"])):
         read = tables(TYPED, nodes=name)
         assert read.nodes.directory.keys[: len(keys)].tolist() == keys and len(read.nodes.ids) == 4

@@ -68,6 +68,8 @@ def test_durations_and_periods_are_numbers(cells):
         ([0.0, 1.0, -1.0, None], {}, "0 1"),
         (["a", "b", "Unknown", "UNLABELED"], {}, "a b"),
         ([1, -1, -1, "unknown"], {}, "1 -1"),
+        (["+", "-", "-"], {}, "+ -"),
+        (["a", "b", "-"], {}, "a b"),
         ([1, 0, -1, -2, 0], {}, "0 1 -1 -2"),
         ([0, 1, -1, -1], {"missing": []}, "0 1 -1"),
         (["a", "b", "todo", "-1"], {"missing": "TODO"}, "a b"),
@@ -115,3 +117,9 @@ def test_a_column_of_mostly_new_values_is_refused(old):
     with pytest.raises(nl.InputError, match='10 of the 10 values in "plan"'):
         later(first, files(plan=[1, 2] * 5))
     assert not dense(later(first, files(options={"ignore": "plan"}, plan=[1, 2] * 5)).graph.x).any()
+
+
+def test_dates_that_have_become_numbers_are_refused():
+    first = files(joined=["2021-04-13", "2021-05-13"], label=list("ab"))
+    with pytest.raises(nl.InputError, match='"44299" is not a date'):
+        later(first, files(joined=[44299, 44329]))

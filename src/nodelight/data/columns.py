@@ -12,7 +12,7 @@ from nodelight.io.graph_tables import Attributes
 from nodelight.io.tables.cells import Cells, matches
 from nodelight.io.tables.columns import MAX_CATEGORIES, Column, read_amounts, refuse_strays
 from nodelight.io.tables.lists import item_flags
-from nodelight.io.tables.numbers import plain_numbers
+from nodelight.io.tables.numbers import are_dates, plain_numbers
 from nodelight.io.tables.outliers import compress
 from nodelight.io.tables.spellings import match_spellings
 from nodelight.io.tables.vectors import read_vectors
@@ -25,6 +25,9 @@ MIN_NEW_ROWS = 5
 def encode_column(attributes: Attributes, column: Column) -> np.ndarray | scipy.sparse.csr_array:
     """Return the column's features, a row for each node."""
     name = attributes.table.require(column["name"])
+    if column.get("dates") and not are_dates(cells := Cells(attributes.table, name)) and not cells.missing.all():
+        place, value = cells.first(~cells.missing)
+        raise InputError(f'{place}: "{value}" is not a date, as "{name}" was in training. Write it as 2024-02-01.')
     if column["kind"] == "number":
         values = plain_numbers(attributes.table, name, attributes.decimal)
         if values is None or not np.isfinite(values).all():

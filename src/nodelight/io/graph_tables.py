@@ -73,10 +73,6 @@ class Nodes:
     rules: Rules = CURRENT_RULES
 
     @property
-    def legacy(self) -> bool:
-        return not self.rules.finds_leaks
-
-    @property
     def directory(self) -> NodeDirectory:
         """The ids, names and types, by which the user knows the nodes."""
         columns = {"id": self.ids, "name": self.names, "type": self.types}

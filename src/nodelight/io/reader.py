@@ -58,7 +58,7 @@ class Reader(FileOptions):
             self.columns["ignore"] = json.dumps(sorted(self._ignored))
         self.missing_marks: list[str] | None = json.loads(self.remembered.get("missing", "null"))
         if self.missing is not None:
-            own = [mark for entry in as_list(self.missing) for mark in entry.split(",")]
+            own = [mark.strip() for entry in as_list(self.missing) for mark in entry.split(",")]
             self.missing_marks = list(dict.fromkeys([*(self.missing_marks or []), *own]))
         if self.missing_marks is not None:
             self.columns["missing"] = json.dumps(self.missing_marks)

@@ -27,7 +27,7 @@ class Rules:
         finds_times: Any column of dates may be the time, whatever it is called.
         reads_numeric_dates: ``since`` and ``until`` understand times such as ``20240131``.
         hides_roles: An ignored column cannot be the weight, the label or the split.
-        infers_column_kinds: A column may hold lists, or numbers with slips among them; an answer may be a number.
+        infers_column_kinds: A column may hold lists, or numbers with typos among them; an answer may be a number.
         reads_typed_cells: Vectors, durations, periods and decimals are numbers.
         compresses_outliers: Long tails are compressed before a column is scaled.
         finds_unknown_labels: Labels such as ``-1`` and ``unknown`` are blanks.

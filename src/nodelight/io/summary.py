@@ -13,7 +13,7 @@ from nodelight.io.homophily import class_links, homophily
 from nodelight.io.tables.columns import Encoding, describe_column
 from nodelight.io.target import Target
 
-MOST_COLUMNS_BRIEF, MOST_COLUMNS, MOST_TABLE_CLASSES = 8, 60, 20
+MAX_COLUMNS_BRIEF, MAX_COLUMNS, MAX_TABLE_CLASSES = 8, 60, 20
 
 
 @dataclass
@@ -51,7 +51,7 @@ class Summary:
         if target is not None and numeric:
             classes = f"{target.known.sum():,} known numbers"
         edges = f"{self.adj.nnz // 2:,} {'weighted ' if self.tables.weighted else ''}edges"
-        lines = [*self.tables.notes, *self._columns(MOST_COLUMNS_BRIEF if brief else MOST_COLUMNS), self._components()]
+        lines = [*self.tables.notes, *self._columns(MAX_COLUMNS_BRIEF if brief else MAX_COLUMNS), self._components()]
         if self.hidden_edges:
             lines.append(f"{self.hidden_edges:,} more edges are hidden, for link prediction.")
         if target is not None and numeric:
@@ -100,7 +100,7 @@ class Summary:
         titles = {"informativeness": "label informativeness", "two_hop": "two-hop"}
         shown = ", ".join(f"{titles.get(name, name)} {value:.4f}" for name, value in measures.items())
         lines = [f"Homophily: {shown}."]
-        if len(names) <= MOST_TABLE_CLASSES:
+        if len(names) <= MAX_TABLE_CLASSES:
             table = pd.DataFrame(class_links(self.adj, y, len(names)), names, [name[:12] for name in names])
             lines += ["Edge ends from class to class:", *(f"  {row}" for row in table.to_string().splitlines())]
         return [*lines, advice(measures, self.num_features > 0)] if "adjusted" in measures else lines

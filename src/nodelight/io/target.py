@@ -1,7 +1,5 @@
 """The known answers: a class, several labels or a number for each node."""
 
-import re
-import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,10 +12,17 @@ from nodelight.io.reader import Reader
 from nodelight.io.tables.cells import Cells
 from nodelight.io.tables.lists import count_items, item_flags, list_separator
 from nodelight.io.tables.numbers import Decimal, read_numbers
-from nodelight.io.tables.spellings import UNKNOWN_NUMBERS, UNKNOWN_WORDS, has_signed_labels, is_marked, match_spellings
+from nodelight.io.tables.spellings import (
+    UNKNOWN_LABELS,
+    UNKNOWN_NUMBERS,
+    UNKNOWN_WORDS,
+    common_spellings,
+    comparable,
+    match_spellings,
+)
 from nodelight.io.tables.table import Table, from_frame, plain
 
-MOST_NUMBERED_CLASSES, MAX_LABELS = 20, 5_000
+MAX_NUMBERED_CLASSES, MAX_LABELS = 20, 5_000
 
 
 @dataclass
@@ -101,11 +106,10 @@ def read_target(reader: Reader, table: Table, column: str) -> Target | None:
         reader.notes.append(f'"{column}" holds amounts rather than classes (--data.categorical {column}).')
     elif separator := (kind in (None, "labels") and list_separator(cells)) or (kind == "labels" and ";"):
         target.kind, target.separator = "labels", separator
-        target.values = values.where(~values.isin(roles.UNKNOWN_LABELS), "")
+        target.values = values.where(~values.isin(UNKNOWN_LABELS), "")
         reader.notes.append(f'"{column}" lists labels, parted by "{separator}" (--data.categorical {column}).')
     else:
-        counts = values[values != ""].value_counts().sort_index().sort_values(ascending=False, kind="stable")
-        if renamed := class_spellings(list(counts.index)):
+        if renamed := common_spellings(values):
             readings = (f'"{old}" as ' + (f'"{new}"' if new else "unknown") for old, new in renamed.items())
             reader.notes.append(f'"{column}": read {listing(readings)}.')
             target.values = values.replace(renamed)
@@ -116,37 +120,24 @@ def read_target(reader: Reader, table: Table, column: str) -> Target | None:
 def unknown_labels(reader: Reader, labels: pd.Series, column: str) -> np.ndarray:
     """Return which labels are marks for an unknown one: those in ``missing``, and usual ones such as -1."""
     marks = reader.missing_marks
-    unknown = is_marked(labels, marks or [])
+    codes, texts = labels.factorize()
+    keys = comparable(texts)
+    unknown = keys.isin(comparable(pd.Index(marks or [], dtype="str")))
     if marks != [] and reader.rules.finds_unknown_labels:
-        rest = labels[~unknown & ~is_marked(labels, (*UNKNOWN_WORDS, *roles.UNKNOWN_LABELS))]
-        is_signed = reader.remembered.get("signed labels") == "True" or has_signed_labels(rest)
-        if (
-            is_signed and reader.remembered.get("signed labels") == "False"
-        ):  # The marks may be all that is left beside 1.
-            is_signed = has_signed_labels(pd.concat([rest, pd.Series(["0"], dtype="str")]))
-        reader.columns["signed labels"] = str(is_signed)
-        unknown |= is_marked(labels, UNKNOWN_WORDS if is_signed else UNKNOWN_WORDS + UNKNOWN_NUMBERS)
+        rest = keys[~unknown & (keys != "")]
+        # -1 is a label like any other beside 1 alone, or among other numbers below 0. So is a minus beside a plus.
+        is_pair = set(rest[:50]) - {*UNKNOWN_WORDS, *map(str.lower, UNKNOWN_LABELS)} <= {"-1", "1"} and "-1" in rest
+        is_signed = (rest.str.match(r"-[\d.]|\+$") & ~rest.isin(UNKNOWN_NUMBERS)).any()
+        earlier = reader.remembered.get("signed labels")
+        is_signed = is_signed or (is_pair if earlier is None else earlier == "True")
+        reader.columns["signed labels"] = str(bool(is_signed))
+        unknown |= keys.isin(UNKNOWN_WORDS if is_signed else UNKNOWN_WORDS + UNKNOWN_NUMBERS)
+    unknown = unknown[codes]
     if unknown.any():
         found = listing(f'"{mark}"' for mark in labels[unknown].unique())
         way_out = "--data.missing" if marks else "--data.missing [] makes a class of them"
         reader.notes.append(f'"{column}": {unknown.sum():,} node(s) marked {found} are read as unknown ({way_out}).')
     return unknown
-
-
-def class_spellings(names: list[str]) -> dict[str, str]:
-    """Return the class names that stand for another, which comes earlier in the list, or for an unknown class ("")."""
-    # Among EU and ASIA, NA is North America.
-    classes = [name for name in names if name not in roles.UNKNOWN_LABELS]
-    has_codes = bool(classes) and all(re.fullmatch("[A-Z]{2,5}", name) for name in classes)
-    first: dict[str, str] = {}
-    renamed = {}
-    for name in names:
-        key = re.sub(r"(?<=\d)\.0$|(?<=\w\w\w)\.$", "", unicodedata.normalize("NFKC", name))
-        if name in roles.UNKNOWN_LABELS and not (name == "NA" and has_codes):
-            renamed[name] = ""
-        elif first.setdefault(key.casefold() if len(key) > 2 else key, name) != name:  # "A" and "a" may well differ.
-            renamed[name] = first[key.casefold() if len(key) > 2 else key]
-    return renamed
 
 
 def _class_order(name: str) -> tuple[int, int, str]:
@@ -158,12 +149,12 @@ def _are_amounts(cells: Cells, decimal: Decimal) -> bool:
     try:
         values = read_numbers(cells, decimal)[~cells.missing[cells.codes]]
     except InputError:  # They read two ways. If they are wanted as numbers, ``numbers`` will say so.
-        return len(cells.texts) > MOST_NUMBERED_CLASSES
+        return len(cells.texts) > MAX_NUMBERED_CLASSES
     numbers = values[np.isfinite(values)]
     if len(numbers) <= 0.9 * len(values):
         return False
     distinct = np.unique(numbers)
-    many, rarely_repeat = len(distinct) > MOST_NUMBERED_CLASSES, len(distinct) > len(numbers) / 2
+    many, rarely_repeat = len(distinct) > MAX_NUMBERED_CLASSES, len(distinct) > len(numbers) / 2
     if (distinct % 1 != 0).any():
         return many or rarely_repeat
     # Classes are numbered with few gaps, and most have more than a node or two.

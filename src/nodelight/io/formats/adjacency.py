@@ -21,7 +21,7 @@ from nodelight.io.tables.numbers import read_numbers
 from nodelight.io.tables.table import Table, plain
 from nodelight.io.tables.weights import with_weights
 
-FEW_ROWS = 10
+MAX_DOUBTFUL_ROWS = 10
 
 
 def matrix_rows(reader: Reader, name: str, matrix: Any, ids: pd.Index, column_ids: pd.Index | None = None) -> EdgeRows:
@@ -110,7 +110,7 @@ def _numbers(reader: Reader, table: Table, columns: list) -> csc_array | None:
 
 def _looks_square(matrix: csc_array, left: pd.Index | None, names: pd.Index | None) -> bool:
     """A short list of numbered edges may be square by chance, so a small matrix must look like one."""
-    if (left is not None and names is not None) or matrix.shape[0] > FEW_ROWS:
+    if (left is not None and names is not None) or matrix.shape[0] > MAX_DOUBTFUL_ROWS:
         return True
     dense = matrix.toarray()
     is_similarity = (dense == dense.T).all() and np.ptp(dense.diagonal()) == 0

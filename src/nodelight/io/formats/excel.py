@@ -38,7 +38,8 @@ def read_sheet(path: Path, request: TableRequest) -> Table:
             book.worksheets, key=lambda sheet: (plain(sheet.title) not in wanted, plain(sheet.title) in taken)
         )
         for sheet in sheets:
-            if (text := _as_csv(path.name, sheet)).strip():
+            text = _as_csv(path.name, sheet)
+            if "," in text or (text.strip() and role != "edges"):  # One column of text is a cover sheet.
                 if len(sheets) > 1:
                     request.notes.append(f'{path.name}: took the {role} from sheet "{sheet.title}".')
                 break

@@ -1,6 +1,8 @@
 """A table as JSON: a record on each line, or a list of records."""
 
+import io
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +12,8 @@ from nodelight.errors import InputError
 from nodelight.io import limits
 from nodelight.io.formats.registry import TableRequest
 from nodelight.io.tables.table import Table, from_frame
+
+SKIPPED = re.compile(r"\s*(?:#|//|```|$)")
 
 
 def read_records(path: Path, request: TableRequest) -> Table:
@@ -31,14 +35,14 @@ def _records(name: str, text: str) -> list[Any]:
     try:
         document = json.loads(text)
     except json.JSONDecodeError as error:
-        if error.msg != "Extra data":
+        if error.msg != "Extra data" and not SKIPPED.match(text):
             raise
     else:
         return document if isinstance(document, list) else [document]
     records = []
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         try:
-            records += [json.loads(line)] if line.strip() else []
+            records += [] if SKIPPED.match(line) else [json.loads(line)]
         except json.JSONDecodeError as error:
             raise InputError(f"{name}, line {number} is not a record of JSON Lines: {error.msg}.") from None
     return records

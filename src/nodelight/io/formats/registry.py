@@ -62,7 +62,7 @@ class Format(NamedTuple):
 
 XML = rb"(?=<)(?s:.*?)"
 ZIP = rb"PK\x03\x04"
-COMMENTS = rb"(?:(?:[#%]|//).*\n|/\*(?s:.*?)\*/|\s)*+"
+COMMENTS = rb"(?:(?:[#%]|//|```).*\n|/\*(?s:.*?)\*/|\s)*+"
 TO_CSV = "Save its tables as CSV or Parquet"
 WITH_GEPHI = "Open it in Gephi, and export it as GraphML."
 WITH_CYTOSCAPE = "Open it in Cytoscape, and use File > Export > Network to File, as GraphML."
@@ -140,7 +140,11 @@ FORMATS = (
     ),
     Format("Neo4j's JSON", rb'\{ ?"type": ?"node"', graph="node_link:read_json"),
     Format("a JSON table", rb'\[\s*\{(?![^}]*"(?:source|from|start)"\s*:)\s*"', table="json_table:read_records"),
-    Format("JSON Lines", rb'\{\s*".*\}\s*\n\s*\{|\[["\d].*\] *\n\[', table="json_table:read_records"),
+    Format(
+        "JSON Lines",
+        COMMENTS + rb'(?:\{\s*".*\}\s*\n' + COMMENTS + rb'\{|\[["\d].*\] *\n\[)',
+        table="json_table:read_records",
+    ),
     JSON,
     Format("GML", COMMENTS + rb"(?:(?:Creator|Version)\b.*\s*)*graph\s*\[", (".gml",), graph="markup:read_gml"),
     Format("Matrix Market", rb"%+\s*MatrixMarket", (".mtx",), edges="matrix_market:read_matrix_market"),

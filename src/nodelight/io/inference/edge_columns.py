@@ -15,6 +15,7 @@ from nodelight.io.inference.typed_ends import kind_columns
 from nodelight.io.reader import Reader
 from nodelight.io.tables.cells import Cells
 from nodelight.io.tables.numbers import plain_numbers, read_numbers
+from nodelight.io.tables.spellings import in_common_spelling
 from nodelight.io.tables.table import Table, plain
 from nodelight.io.tables.times import as_dates, describe_span, holds_dates, read_times, unix_unit
 from nodelight.io.tables.weights import read_weights
@@ -49,6 +50,7 @@ def read_other_columns(reader: Reader, rows: EdgeRows) -> EdgeRows:
 
 def with_relations(reader: Reader, rows: EdgeRows, column: str, names: pd.Series) -> EdgeRows:
     """Return the rows with these relations, if there are several or the user has named their column."""
+    names = in_common_spelling(names)
     count = names.nunique()
     if reader.is_off("relation") or (count < 2 and not reader.relation_column and "relation" not in reader.remembered):
         return rows
@@ -104,7 +106,7 @@ def _times(reader: Reader, table: Table, candidates: list[str]) -> tuple[str | N
 
 def _dated_columns(reader: Reader, table: Table, columns: list[str]) -> list[str]:
     """The columns of dates, and of numbers that stand for dates under a name like ``created_at``. Named ones lead."""
-    sample, found = table.keep(np.arange(len(table)) < 1000), []
+    sample, found = table.head(1000), []
     for column in (name for name in columns[:40] if not set(split_words(name)) & roles.NOT_TIMES):
         is_named = kinds.is_moment(column) or plain(column).endswith(roles.TIME)
         numbers = plain_numbers(sample, column, reader.decimal) if is_named else None
@@ -136,7 +138,7 @@ def _weight_hint(table: Table, unused: list[str]) -> str:
 
     A distance, a price, a code, a signed rating or a column of mostly zeros could not be one.
     """
-    sample = table.keep(np.arange(len(table)) % (len(table) // 1000 + 1) == 0)
+    sample = table.sample(1000)
     ranks = {}
     for column in (name for name in unused[:40] if name != table.columns[0] or not counts_rows(table, name)):
         words = set(split_words(column))

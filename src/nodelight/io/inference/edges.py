@@ -46,14 +46,14 @@ def read_edges(reader: Reader, source: Any, ids: pd.Index | None) -> EdgeRows:
     if table.frame.shape[1] < 2:
         raise InputError(f"{table.name} has one column, but needs two, split by commas, semicolons, tabs or blanks.")
     if table.has_header is None:
-        present = edges_have_header(table, ids, reader.rules.infers_keys) if reader.header is None else reader.header
+        present = edges_have_header(table, ids, reader.rules) if reader.header is None else reader.header
         if present and reader.header is None and table.frame.shape[1] == 2:  # Otherwise the ends are announced.
             reader.notes.append(f"{table.where(0)} is read as the header (--data.header false).")
         table = table.with_header(present)
     columns = end_columns(reader, table)
     if len(table) and plain(table.frame.iat[-1, 0]) in roles.TOTALS and "" in table.frame[columns].iloc[-1].tolist():
         reader.notes.append(f"{table.where(len(table) - 1)}: skipped, as a total.")
-        table = table.keep(np.arange(len(table)) < len(table) - 1)
+        table = table.head(-1)
     rows = EdgeRows(table, table_ends(table, columns))
     if reader.rules.expands_exponents and (whole := expand_exponents(rows.linked, rows.place_of)) is not rows.linked:
         rows = replace(rows, ends=united(*(end._replace(ids=whole) for end in rows.ends)))

@@ -1,6 +1,5 @@
 """Which two columns of an edge table are its ends."""
 
-import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError, listing
@@ -9,6 +8,7 @@ from nodelight.io.inference import kinds, roles
 from nodelight.io.inference.headers import NUMBER, counts_rows, split_words
 from nodelight.io.reader import Reader
 from nodelight.io.tables.table import Table, plain
+from nodelight.io.tables.times import holds_dates
 
 FLAGS = "--data.source_column, --data.target_column"
 SAMPLE_ROWS = 20_000
@@ -44,13 +44,14 @@ def _likely_ends(reader: Reader, table: Table, names: list[str]) -> list[str]:
     if table.has_header and (pair := kinds.familiar_ends(own) or kinds.twin_ends(own)):
         return list(pair)
     likely = [name for name in own[:20] if plain(name) not in (*roles.TIME, *roles.NOT_ENDS)]
-    likely = [name for name in likely if not reader.is_hidden(name)]
-    sample = table.keep(np.arange(len(table)) % (len(table) // SAMPLE_ROWS + 1) == 0)
+    dated = [name for name in likely if checks and kinds.is_moment(name) and holds_dates(table, name)]
+    likely = [name for name in likely if not reader.is_hidden(name) and name not in dated]
+    sample = table.sample(SAMPLE_ROWS)
     while checks and len(likely) > 2 and _numbers_the_rows(table, sample, likely):
         del likely[0]
     if len(likely) > 2 and (_is_triple(sample, likely[:3]) or (checks and _has_relation(sample, likely[:3]))):
         del likely[1]
-    return likely if len(likely) >= 2 else names
+    return likely if len(likely) >= 2 or dated else names
 
 
 def _numbers_the_rows(table: Table, sample: Table, columns: list[str]) -> bool:

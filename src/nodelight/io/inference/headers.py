@@ -7,25 +7,23 @@ import pandas as pd
 
 from nodelight.errors import InputError
 from nodelight.io.inference import roles
+from nodelight.io.rules import Rules
 from nodelight.io.tables.cells import as_arrow
 from nodelight.io.tables.table import Table
 
 NUMBER = r"[-+]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 
 
-def edges_have_header(table: Table, ids: pd.Index | None, by_words: bool) -> bool:
-    """The first row is an edge if its ends are known nodes, and a header if it is unlike the rows below.
-
-    Args:
-        by_words: Whether usual words, like ``person1``, are enough to make a header.
-    """
+def edges_have_header(table: Table, ids: pd.Index | None, rules: Rules) -> bool:
+    """The first row is an edge if its ends are known nodes, and a header if it is unlike the rows below."""
     ends, below = table.frame.iloc[0, :2], table.frame.iloc[1:, :2]
     if ends.iloc[0] == "" and table.frame.shape[1] > 2 and (below.iloc[:, 0] != "").all():
         return True  # pandas and R leave the column of row names unnamed.
     if ids is not None and ends.isin(ids).any():
         return False
     if _names_numbers(table):
-        return True
+        numbers = list(ends[_numeric(ends)]) if rules.keeps_marked_rows else []
+        return not (numbers and below.isin(numbers).any(axis=None))
     if _numeric(ends).all() or _numeric(table.frame.iloc[0, 2:3]).any() or below.isin(list(ends)).any(axis=None):
         return False
     shapes = table.frame.iloc[:200, :2].apply(lambda cells: cells.str.replace(r"\d+", "0", regex=True))
@@ -33,7 +31,7 @@ def edges_have_header(table: Table, ids: pd.Index | None, by_words: bool) -> boo
         return False
     if ids is not None:
         return not ends.str.lower().isin(ids.str.lower()).any()
-    if by_words and sound_like_headers(ends.tolist()):
+    if rules.infers_keys and sound_like_headers(ends.tolist()):
         return True
     raise InputError(
         f'{table.where(0)}: is "{", ".join(ends)}" a header or an edge? Neither name occurs again. '

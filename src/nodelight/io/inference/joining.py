@@ -126,10 +126,7 @@ def _join_kinds(
     reader: Reader, keyed: EdgeRows, listed: NodeTable | None, column: str | None
 ) -> tuple[Nodes, list[np.ndarray]] | None:
     """The join by ``type:id``; or None if the node table, with no ``column`` of kinds, has one row for several."""
-    if listed is not None and column is not None:
-        keys = typed_ends.as_keys(listed.table.text(column), listed.ids)
-        listed = NodeTable(listed.table.without(column), listed.id_column, keys)
-    elif listed is not None and (listed := typed_ends.keyed_nodes(listed, keyed.linked)) is None:
+    if listed is not None and (listed := typed_ends.keyed_nodes(listed, keyed.linked, column)) is None:
         reader.notes.append(
             "The edges give some ids several types, but the node table has no column type: one id is one node."
         )

@@ -16,7 +16,10 @@ from nodelight.io.reader import Reader
 from nodelight.io.tables.ids import are_whole_numbers, index_in
 from nodelight.io.tables.table import plain
 
-COVERS, FEW_SHARED = 0.8, 0.01
+MIN_COVERED = 0.8
+"""A node table describes an end if it lists this share of that end's ids."""
+MAX_SHARED = 0.01
+"""Two kinds of node may have this share of their ids in common by chance."""
 
 
 def header_words(header: str) -> list[str]:
@@ -80,7 +83,7 @@ def side_of(nodes: NodeTable, rows: EdgeRows, kinds: tuple[str, str], default: i
 
     The name of its id column decides, or else the name of its file. After that come ``default``, and then its ids.
     """
-    if not len(_shared_ids(rows)) and all(_covered(end, nodes) >= COVERS for end in rows.apart):
+    if not len(_shared_ids(rows)) and all(_covered(end, nodes) >= MIN_COVERED for end in rows.apart):
         return None
     space = neo4j.id_spaces(nodes.table).get("ID", ("", ""))[1]
     for name in (space, nodes.id_column, nodes.table.name.partition(".")[0]):
@@ -108,13 +111,13 @@ def _guess(rows: EdgeRows, nodes: NodeTable | None) -> bool:
     if not familiar and _one_kind_by_name(headers, words):
         return False
     shared = _shared_ids(rows)
-    covered = nodes is not None and all(_covered(end, nodes) >= COVERS for end in rows.apart)
+    covered = nodes is not None and all(_covered(end, nodes) >= MIN_COVERED for end in rows.apart)
     if familiar and len(shared):
         return True
     if covered or familiar or not len(shared):
         return not covered
     if not are_whole_numbers(shared):
-        return len(shared) < FEW_SHARED * min(len(end.ids) for end in rows.apart)
+        return len(shared) < MAX_SHARED * min(len(end.ids) for end in rows.apart)
     raise InputError(
         f'{rows.table.name}: is {shared[0]} in "{headers[0]}" the same node as {shared[0]} in "{headers[1]}"? '
         "Say --data.bipartite false if so, or --data.bipartite true if they are two kinds of node."

@@ -203,7 +203,7 @@ def _without_total(reader: Reader, table: Table, id_column: str, linked: pd.Inde
     if plain(last or table.frame.iat[-1, 0]) not in roles.TOTALS or last in linked:
         return table
     reader.notes.append(f"{table.where(len(table) - 1)}: skipped, as a total.")
-    return table.keep(np.arange(len(table)) < len(table) - 1)
+    return table.head(-1)
 
 
 def _is_name(reader: Reader, table: Table, column: str, id_column: str) -> bool:

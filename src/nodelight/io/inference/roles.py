@@ -45,7 +45,6 @@ PART_NAMES = {
     "": -1,
 }
 TOTALS = ("total", "totals", "sum", "grandtotal")
-UNKNOWN_LABELS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?")
 NULL_MARKS = ("\\N", "(null)", "(NULL)", "<null>", "[null]", "[NULL]", "<NA>")
 """What databases write for a blank, and what nobody means as a value."""
 NULL_IDS = (*NULL_MARKS, "NULL")

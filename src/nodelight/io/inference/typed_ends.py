@@ -11,6 +11,7 @@ from nodelight.io.inference.kinds import kind_name
 from nodelight.io.inference.nodes import NodeTable
 from nodelight.io.reader import Reader
 from nodelight.io.tables.ids import index_in, refuse_blank
+from nodelight.io.tables.spellings import in_common_spelling, match_spellings
 from nodelight.io.tables.table import Table, plain
 
 KIND_WORDS = ("type", "kind", "nodetype")
@@ -33,8 +34,8 @@ def kind_columns(reader: Reader, rows: EdgeRows) -> list[str]:
 def keyed_rows(rows: EdgeRows, columns: list[str]) -> EdgeRows:
     """Return the rows with ``type:id`` at each end."""
     ends = []
-    for end, column in zip(rows.ends, columns):
-        types = rows.table.text(column)
+    both = in_common_spelling(pd.concat([rows.table.text(column) for column in columns]))
+    for end, column, types in zip(rows.ends, columns, (both.iloc[: len(rows.table)], both.iloc[len(rows.table) :])):
         refuse_blank(rows.table, column, (types == "").to_numpy())
         codes, ids = pd.factorize(as_keys(types, end.ids[end.codes]))
         ends.append(end._replace(codes=codes, ids=ids))
@@ -56,16 +57,25 @@ def split_keys(keys: pd.Index) -> tuple[pd.Index, pd.Index]:
 def node_kind_column(reader: Reader, table: Table, keys: pd.Index) -> str | None:
     """Return the node table's column of kinds: one with a usual name, whose values are those of the edges."""
     column = table.find(name for name in (*KIND_WORDS, "entitytype", ":LABEL") if not reader.is_hidden(name))
-    return (
-        column if column and table.text(column).str.strip(SEPARATOR).isin(split_keys(keys)[0].unique()).any() else None
-    )
+    return column if column and _as_in_edges(table.text(column), keys).isin(split_keys(keys)[0]).any() else None
 
 
-def keyed_nodes(nodes: NodeTable, keys: pd.Index) -> NodeTable | None:
-    """Give each row of a node table with no column of kinds its kind; or return None if that cannot be told.
+def _as_in_edges(types: pd.Series, keys: pd.Index) -> pd.Index:
+    codes, texts = types.str.strip(SEPARATOR).factorize()
+    known = split_keys(keys)[0].unique()
+    at = match_spellings(texts, known.tolist())
+    return texts.where(at < 0, known[at])[codes]
 
-    It is the kind that the id column or the file is named after, or else the one kind that the edges give its id.
+
+def keyed_nodes(nodes: NodeTable, keys: pd.Index, column: str | None) -> NodeTable | None:
+    """Return the node table with ``type:id`` for its ids; or None if the kinds of its rows cannot be told.
+
+    With no ``column`` of kinds, a row is of the kind that the id column or the file is named after, or else of the one
+    kind that the edges give its id.
     """
+    if column is not None:
+        own = as_keys(_as_in_edges(nodes.table.text(column), keys), nodes.ids)
+        return NodeTable(nodes.table.without(column), nodes.id_column, own)
     types, ids = split_keys(keys)
     by_name = {plain(kind_name(kind)): kind for kind in types.unique()}
     names = (plain(kind_name(name)) for name in (nodes.id_column, nodes.table.name.partition(".")[0]))

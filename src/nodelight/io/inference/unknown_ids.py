@@ -9,7 +9,9 @@ from nodelight.io.inference.nodes import NodeTable
 from nodelight.io.reader import Reader
 from nodelight.io.tables.ids import composed, index_in, loosely
 
-FEW_LISTED, FEW_LINKED, MANY_NEAR = 0.25, 0.5, 0.05
+MIN_LISTED, MIN_LINKED = 0.25, 0.5
+"""A join is plausible if this share of the table's ids are in the edges, or this share of the edges' in the table."""
+MAX_NEAR_MATCHES = 0.05
 
 
 def with_unknown_ids(reader: Reader, rows: EdgeRows, linked: pd.Index, nodes: NodeTable) -> tuple[pd.Index, np.ndarray]:
@@ -45,7 +47,7 @@ def _are_added(reader: Reader, rows: EdgeRows, linked: pd.Index, unknown: pd.Ind
 def _refuse_near_matches(rows: EdgeRows, unknown: pd.Index, nodes: NodeTable) -> None:
     """Among thousands of ids, a few may be alike by chance."""
     near = index_in(loosely(unknown), loosely(nodes.ids))
-    if np.mean(near >= 0) >= MANY_NEAR:
+    if np.mean(near >= 0) >= MAX_NEAR_MATCHES:
         at = int((near >= 0).argmax())
         raise InputError(
             f'{rows.place_of(unknown[at])}: node "{unknown[at]}" is not in {nodes.table.name}, but '
@@ -54,12 +56,12 @@ def _refuse_near_matches(rows: EdgeRows, unknown: pd.Index, nodes: NodeTable) ->
 
 
 def _refuse_wrong_join(first: str, linked: pd.Index, shared: int, nodes: NodeTable) -> None:
-    if shared >= FEW_LISTED * len(nodes.ids) or shared >= FEW_LINKED * len(linked):
+    if shared >= MIN_LISTED * len(nodes.ids) or shared >= MIN_LINKED * len(linked):
         return
     table = nodes.table
     held = {column: (index_in(linked, pd.Index(table.text(column))) >= 0).sum() for column in table.columns[:50]}
     best = max(held, key=held.__getitem__)
-    fix = f"Say --data.id_column {best}" if held[best] >= FEW_LINKED * len(linked) else "Check both files"
+    fix = f"Say --data.id_column {best}" if held[best] >= MIN_LINKED * len(linked) else "Check both files"
     raise InputError(
         f'{first}, and only {shared:,} of its {len(nodes.ids):,} ids (in "{nodes.id_column}") occur in the edges. '
         f"{fix}, or say --data.unknown_ids force."

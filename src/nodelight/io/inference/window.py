@@ -37,13 +37,13 @@ def _within(reader: Reader, setting: str, bound: str | float, times: np.ndarray,
     """Which rows lie on the kept side of one bound. ``dates`` are what the times stand for, if that is known."""
     text = f"{bound:.17g}" if isinstance(bound, float) else str(bound)
     if np.isnan(number := pd.to_numeric(text, errors="coerce")):
-        span = _date_span(setting, text)
+        span: Dates | None = _date_span(setting, text)
     else:
         span = as_dates(np.array([number], np.float64))
         is_understood = reader.rules.reads_numeric_dates or (len(text) == 4 and times.min() > 10_000)
         if dates is None or span is None or span.form in (dates.form, "Excel") or not is_understood:
             return times >= number if setting == "since" else times <= number
-    if dates is None:
+    if dates is None or span is None:
         raise InputError(
             f"{setting} is the date {text}, but the times are numbers that are not plainly dates, "
             f"{describe_span(times)}. Give {setting} as such a number."

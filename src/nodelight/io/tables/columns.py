@@ -12,7 +12,7 @@ from nodelight.io.graph_tables import Attributes, Nodes
 from nodelight.io.rules import Rules
 from nodelight.io.tables.cells import Cells, is_in, matches
 from nodelight.io.tables.lists import count_items, list_separator
-from nodelight.io.tables.numbers import Decimal, read_dates, read_numbers, read_spans
+from nodelight.io.tables.numbers import Decimal, are_dates, read_dates, read_numbers, read_spans
 from nodelight.io.tables.outliers import compress, fit_compression
 from nodelight.io.tables.scaling import fit_matrix
 from nodelight.io.tables.vectors import NUMBER, are_measurements, read_vectors
@@ -43,10 +43,10 @@ def fit_column(attributes: Attributes, name: str, rules: Rules) -> Column:
     if name not in attributes.categorical and not matches(cells.texts, r"0\d+").any():
         values = read_amounts(cells, attributes.decimal, rules.reads_typed_cells)
         if _is_numeric(values[~cells.missing[cells.codes]]) or (
-            rules.infers_column_kinds and _has_slips(cells, values)
+            rules.infers_column_kinds and _has_typos(cells, values)
         ):
             refuse_strays(cells, values)
-            return _fit_number(name, values, rules)
+            return _fit_number(name, values, rules) | ({"dates": True} if are_dates(cells) else {})
     if rules.infers_column_kinds and np.ptp(cells.codes[~attributes.table.added]) == 0:
         return {"name": name, "kind": "unused", "why": "it never varies"}
     if name in attributes.categorical or not rules.infers_column_kinds:
@@ -116,14 +116,14 @@ def refuse_strays(cells: Cells, values: np.ndarray) -> None:
 
 
 def _is_numeric(values: np.ndarray) -> bool:
-    """All numbers; or mostly varied numbers, in which case the rest are slips rather than categories like "4+"."""
+    """All numbers; or mostly varied numbers, in which case the rest are typos rather than categories like "4+"."""
     numbers = values[~np.isnan(values)]
     if len(numbers) == len(values):
         return True
     return len(numbers) > 0.6 * len(values) and len(np.unique(numbers)) > min(10, len(numbers) / 2)
 
 
-def _has_slips(cells: Cells, values: np.ndarray) -> bool:
+def _has_typos(cells: Cells, values: np.ndarray) -> bool:
     """Whether numbers that repeat, such as ratings, have a spreadsheet's error or a lone word among them."""
     is_number = np.bincount(cells.codes, ~np.isnan(values), len(cells.texts)) > 0
     strays = ~is_number & ~cells.missing

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from nodelight.io.tables.cells import Cells, contains
 
 SEPARATORS = "|;,"
-MOST_WORDS, SAMPLE_TEXTS = 4, 5_000
+MAX_WORDS, SAMPLE_TEXTS = 4, 5_000
 
 
 def split_items(text: str, separator: str) -> list[str]:
@@ -43,7 +43,7 @@ def list_separator(cells: Cells) -> str | None:
         several = [items for items in lists if len(items) > 1]
         holders = Counter(item for items in lists for item in items)
         listed = [item for items in several for item in items]
-        if not several or np.mean([len(item.split()) for items in lists for item in items]) > MOST_WORDS:
+        if not several or np.mean([len(item.split()) for items in lists for item in items]) > MAX_WORDS:
             continue
         recur = np.mean([holders[item] > 1 for item in listed])
         # In "Austin, TX" and "Lee, Ann" each item keeps to its place, which those of a list do not.

@@ -62,10 +62,15 @@ def plain_numbers(table: Table, column: str, decimal: Decimal) -> np.ndarray | N
         return None
 
 
-def read_dates(cells: Cells, unit: str = "D") -> np.ndarray | None:
+def are_dates(cells: Cells) -> bool:
+    """Return whether the column's first value is written as a date."""
+    return bool(matches(cells.texts.filter(~cells.missing)[:1], DATE).any())
+
+
+def read_dates(cells: Cells, unit: Literal["s", "D"] = "D") -> np.ndarray | None:
     """Return each row's date as days (or another ``unit``) since 1970, if all that the column holds are dates."""
     filled = cells.texts.filter(~cells.missing)
-    if not len(filled) or not contains(filled[:1], "[-/. ]")[0] or not matches(filled, DATE).all():
+    if not are_dates(cells) or not matches(filled, DATE).all():
         return None
     texts = pd.Series(cells.texts, dtype="str").where(~cells.missing)
     year_first = contains(filled, r"^\d{4}").all()
@@ -97,7 +102,7 @@ def read_spans(cells: Cells) -> np.ndarray | None:
     return None
 
 
-def seconds_since_1970(dates: pd.Series, unit: str = "s") -> np.ndarray:
+def seconds_since_1970(dates: pd.Series, unit: Literal["s", "D"] = "s") -> np.ndarray:
     """Return dates as float64 seconds, or another ``unit``, with NaN for a blank. One with no zone is in UTC."""
     moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy()
     return (moments - np.datetime64(0, "s")) / np.timedelta64(1, unit)
@@ -122,7 +127,7 @@ def _decimal_mark(cells: Cells, texts: pa.Array, as_point: np.ndarray, as_comma:
         return "."
     if (as_comma & (~as_point | below_one & holds[","])).any():
         return ","
-    # Only the likes of 1,234 and 1.234 are left. Files with semicolons come from lands of the decimal comma.
+    # Only the likes of 1,234 and 1.234 are left. A file with semicolons usually has decimal commas.
     semicolons = cells.table.delimiter == ";"
     doubtful = as_point & as_comma & holds["." if semicolons else ","]
     if doubtful.any() and (as_point | cells.missing).mean() > 0.5:

@@ -101,6 +101,14 @@ class Table:
         """Return the table with only the rows that ``rows`` marks."""
         return replace(self, frame=self.frame[np.asarray(rows)])
 
+    def head(self, count: int) -> "Table":
+        """Return the table with only its first rows."""
+        return replace(self, frame=self.frame.iloc[:count])
+
+    def sample(self, count: int) -> "Table":
+        """Return the table with at most that many rows, evenly spaced."""
+        return replace(self, frame=self.frame.iloc[:: len(self) // count + 1])
+
     @property
     def added(self) -> np.ndarray:
         """Which rows are in no file, as ``stack`` added them."""

@@ -59,7 +59,7 @@ def read_times(table: Table, column: str, decimal: Decimal) -> np.ndarray:
 
 def holds_dates(table: Table, column: str) -> bool:
     """Return whether the column's first cell is written as a date, a month or a quarter."""
-    first = table.keep(np.arange(len(table)) == 0).text(column)
+    first = table.head(1).text(column)
     return bool(first.str.match(r"\d+[-/. ]\w+[-/. ]\d|[A-Za-z]{3,9} \d+, \d{4}|\d{4}(?:-\d\d|-?Q\d)$").any())
 
 

@@ -12,7 +12,7 @@ from nodelight.io.tables.numbers import Decimal, plain_numbers, read_numbers
 from nodelight.io.tables.table import Table
 
 USUAL_MEDIANS = 1e-6, 1e9
-WIDEST_RATIO = 1e9
+MAX_RATIO = 1e9
 
 
 def read_weights(table: Table, column: str, decimal: Decimal) -> np.ndarray | None:
@@ -61,9 +61,9 @@ def in_float32_range(weight: np.ndarray, notes: list[str]) -> tuple[np.ndarray, 
     if not USUAL_MEDIANS[0] <= median <= USUAL_MEDIANS[1]:
         notes.append(f"Weights are counted in units of their median, {median:g}.")
         weight, median, unit = weight / median, 1.0, median
-    bounded = weight.clip(median / WIDEST_RATIO, median * WIDEST_RATIO) * positive
+    bounded = weight.clip(median / MAX_RATIO, median * MAX_RATIO) * positive
     if count := int((bounded != weight).sum()):
-        notes.append(f"{count:,} weight(s) lie over {WIDEST_RATIO:g} times from the median, and are brought to that.")
+        notes.append(f"{count:,} weight(s) lie over {MAX_RATIO:g} times from the median, and are brought to that.")
     return bounded, unit
 
 
