@@ -2,13 +2,7 @@
 model:
   class_path: GAT
   init_args:
-    normalize: true
-    lr: 0.005
-    weight_decay: 0.0005
-    patience: 100
-    self_weight: 0
-    head_dropout: true
-    refit: false
+    preset: paper
 data:
   class_path: Citation
   init_args:

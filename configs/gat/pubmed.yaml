@@ -2,14 +2,10 @@
 model:
   class_path: GAT
   init_args:
+    preset: paper
     output_heads: 8
     lr: 0.01
     weight_decay: 0.0005  # tuned against labels; the paper has 0.001
-    normalize: true
-    patience: 100
-    self_weight: 0
-    head_dropout: true
-    refit: false
 data:
   class_path: Citation
   init_args:

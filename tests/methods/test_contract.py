@@ -192,8 +192,8 @@ def test_an_impossible_count_fails_before_training(kind):
 def test_says_so_if_it_ignores_weights(kind):
     graph = hard().to_pyg()
     graph.edge_weight = 1.0 + graph.edge_index.sum(0) % 3
-    notes = fit(quick(kind), graph, max_epochs=1).info["notes"]
-    assert any("ignores edge weights" in note for note in notes) == (not kind.tags.uses_weights)
+    result = fit(quick(kind), graph, max_epochs=1)
+    assert any("ignores edge weights" in note for note in result.info["notes"]) == (not result.method.tags.uses_weights)
 
 
 @every_method

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from lightning.pytorch.utilities.compile import from_compiled
+
 from nodelight.engine.result import Result, execute
 from nodelight.errors import InputError
 from nodelight.methods import Method
@@ -15,6 +17,7 @@ def fit(method: AnyMethod, graph: Any, out: str | Path | None = None, seed: int 
 
     Args:
         method: It is trained in place. One that is trained already is left alone, and a fresh copy is trained.
+            It may have been through ``torch.compile``.
         graph: A datamodule, a PyG ``Data`` or ``HeteroData``, or a networkx graph.
         out: Write the run folder here.
         seed: Decides the split, the first weights and every random draw. The caller's generators are left alone.
@@ -29,6 +32,8 @@ def fit(method: AnyMethod, graph: Any, out: str | Path | None = None, seed: int 
         >>> result.predictions["cluster"].nunique()
         2
     """
+    if isinstance(getattr(method, "_orig_mod", None), Method):  # This is what torch.compile returns.
+        method = from_compiled(method)  # type: ignore[arg-type, assignment]
     if not isinstance(method, Method):
         raise InputError(f"The first argument must be a method, such as nl.DAEGC(num_clusters=7), not {method!r}.")
     if method.schema is not None:

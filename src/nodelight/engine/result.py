@@ -1,16 +1,19 @@
 """What ``nl.fit`` and ``nl.load`` return."""
 
+import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from lightning.pytorch.utilities import move_data_to_device
 
 from nodelight.data import GraphData
 from nodelight.data.memory import as_datamodule
 from nodelight.engine.run import Run, Stage
 from nodelight.errors import InputError, unknown
 from nodelight.io.pairs import read_pairs
+from nodelight.methods.attention import Attentive
 from nodelight.methods.auto_link import AutoLink
 from nodelight.methods.base import AnyMethod
 from nodelight.runs.checkpoint import load_method, read_checkpoint, rebuild
@@ -19,6 +22,7 @@ from nodelight.runs.folder import CHECKPOINT
 from nodelight.runs.links import LinkSuggester
 from nodelight.runs.saved import Outputs
 from nodelight.runs.similar import similar
+from nodelight.tasks.attention import attention_table
 
 RUN_KEYWORDS = ("ckpt_path", "wandb", "wandb_group", "wandb_checkpoint", "wandb_tables", "wandb_report", "report")
 
@@ -87,6 +91,15 @@ class Result(Outputs):
             return suggester.score(*read_pairs(pairs, suggester.directory))
         return suggester.best(count) if node is None else suggester.best_for(suggester.directory.find(node), count)
 
+    def attention(self) -> pd.DataFrame:
+        """Return the attention of GAT or DAEGC on every edge, as in ``attention.csv``."""
+        if self._data is None and self.folder is not None and (path := self.folder / "attention.csv").exists():
+            return pd.read_csv(path, dtype={"source": str, "target": str}, keep_default_na=False, na_values=[""])
+        if not isinstance(method := copy.copy(self.method), Attentive):
+            raise InputError(f"{self.info['method']} has no attention. GAT, DAEGC and DAEGCX2 do.")
+        method.attach(self._own_graph(), training=False)
+        return attention_table(move_data_to_device(method.attention(), "cpu"), self.directory.keys)
+
     def export(self, format: str = "graphml", path: str | Path | None = None) -> Path:
         """Write ``graphml`` for Gephi, or ``netkit`` predictions: to a new file, by default in the run folder."""
         if format not in EXPORTS:
@@ -101,12 +114,17 @@ class Result(Outputs):
         return path
 
     def _apply(self, stage: Stage, graph: Any, out: str | Path | None, trainer: dict[str, Any]) -> "Result":
-        if graph is None and (graph := self._data) is None:
-            assert self.folder is not None
-            if (spec := read_checkpoint(self.folder)["nodelight"]["data"]) is None:
-                raise InputError("This run was trained on a graph in memory. Pass the graph.")
-            graph = rebuild(spec, GraphData)  # type: ignore[type-abstract]
-        return execute(stage, self.method, graph, out, self.method.seed, trainer)
+        return execute(
+            stage, self.method, self._own_graph() if graph is None else graph, out, self.method.seed, trainer
+        )
+
+    def _own_graph(self) -> GraphData:
+        if self._data is not None:
+            return self._data
+        assert self.folder is not None
+        if (spec := read_checkpoint(self.folder)["nodelight"]["data"]) is None:
+            raise InputError("This run was trained on a graph in memory. Pass the graph.")
+        return rebuild(spec, GraphData)  # type: ignore[type-abstract]
 
 
 def execute(

@@ -37,6 +37,7 @@ from nodelight.runs.features import RunFeatures
 from nodelight.runs.folder import CHECKPOINT, CONFIG, SUMMARY, RunFolder, config_text
 from nodelight.runs.saved import Outputs, tables_to_keep, write_outputs
 from nodelight.runs.tracking import RUN_ID, Tracking, log_checkpoint, log_report, log_tables
+from nodelight.tasks.attention import attention_table
 from nodelight.tasks.base import Task
 from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.link_scores import beside_the_indices
@@ -279,6 +280,8 @@ class Run:
     def _publish(self, trainer: Trainer, outputs: Outputs, prediction: Prediction) -> None:
         task, dataset = self.method.task, self.data.dataset
         files = task.files(dataset, prediction) if self.folder or trainer.loggers else {}
+        if self.folder and prediction.attention:
+            files["attention.csv"] = attention_table(prediction.attention, dataset.source.nodes.directory.keys)
         report = Report(task, dataset, prediction, outputs, files)
         if self.folder:
             for name, content in files.items():

@@ -14,6 +14,7 @@ from nodelight.methods.entropy.greedy_entropy import GreedyEntropy
 from nodelight.methods.entropy.lsenet import LSEnet
 from nodelight.methods.gat.method import GAT
 from nodelight.methods.gradient import GradientMethod
+from nodelight.methods.node_embedding import NodeEmbedding
 from nodelight.methods.pyg.nodes import NodeClassifier, NodeRegressor
 from nodelight.methods.regression import Regression
 from nodelight.methods.relational.base import Relational
@@ -30,6 +31,7 @@ from nodelight.methods.surfing.ppmi_svd import PPMISVD
 from nodelight.methods.tags import Tags
 from nodelight.methods.walks.agrwnc import AGRWNC
 from nodelight.methods.walks.brwcd import BRWCD
+from nodelight.tasks.base import Task
 from nodelight.tasks.prediction import Prediction
 from nodelight.training.stopping import StopEarly
 
@@ -64,6 +66,7 @@ __all__ = [
     "LinBP",
     "Method",
     "NodeClassifier",
+    "NodeEmbedding",
     "NodeRegressor",
     "Prediction",
     "Regression",
@@ -72,4 +75,5 @@ __all__ = [
     "SolverMethod",
     "StopEarly",
     "Tags",
+    "Task",
 ]

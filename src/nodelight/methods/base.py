@@ -337,9 +337,11 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
         self.prediction = self.predict_graph()
         return self.prediction
 
-    def log(self, name: str, value: Any, *args: Any, batch_size: int | None = None, **kwargs: Any) -> None:
-        """As Lightning's. The value also becomes a column of the history, and steps weigh alike by default."""
-        super().log(name, value, *args, batch_size=batch_size or 1, **kwargs)  # type: ignore[misc]
+    def log(self, name: str, value: Any, *args: Any, **kwargs: Any) -> None:
+        """As Lightning's. By default the epoch's mean is logged, and it becomes a column of the history."""
+        if kwargs.get("on_step") is None and kwargs.get("on_epoch") is None and len(args) < 3:
+            kwargs |= {"on_step": False, "on_epoch": True}
+        super().log(name, value, *args, **kwargs | {"batch_size": kwargs.get("batch_size") or 1})
 
     @LightningModule.trainer.setter  # type: ignore[attr-defined]
     def trainer(self, trainer: Trainer | None) -> None:

@@ -119,7 +119,7 @@ class Clustering(ClusteringMixin[Inputs, State], GradientMethod[Inputs, State]):
     Example:
         >>> class FeatureKMeans(nl.Clustering):
         ...     def embed(self):
-        ...         return self.inputs.features
+        ...         return self.inputs.to_pyg().x
         >>> nl.fit(FeatureKMeans(num_clusters=3), nl.Planted(60, 3, signal=3)).metrics["cluster/nmi"]
         1.0
     """

@@ -2,11 +2,12 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from nodelight.graph.sampling import Layer, SampledBlocks, receptive_field
+from nodelight.graph.sampling import Layer, SampledBlocks, receptive_field, renumbered
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.passes import THREADS, Workers
 from nodelight.linalg.tensors import slices
@@ -42,6 +43,25 @@ class Stack(nn.ModuleList):
             )
         assert isinstance(x, Tensor)
         return x
+
+    def attention(self, x: Features, graphs: Layer, batch_size: int | None) -> list[list[Csr]]:
+        """Return each layer's ``attention_weights``, one matrix a head, for the whole graph."""
+        device, found = next(self.parameters()).device, []
+        for depth, layer in enumerate(self):
+            parts = [_attention(layer, x, graphs, device, rows) for rows in slices(len(x), batch_size or len(x))]
+            found.append([Csr.stack(list(head)) for head in zip(*parts)])
+            if depth + 1 < len(self):
+                x = Stack([layer]).layerwise(x, graphs, batch_size)
+        return found
+
+
+def _attention(layer: Any, x: Features, graphs: Layer, device: torch.device, rows: slice) -> list[Csr]:
+    """Those rows of each head's weights, brought back to where ``x`` is, with the whole graph's columns."""
+    nodes = torch.arange(rows.start, rows.stop, device=x.device)
+    sources, blocks = renumbered(nodes, [graph[rows] for graph in graphs])
+    heads = layer.attention_weights(x[sources].to(device), *(block.to(device) for block in blocks))
+    heads = [head.to(x.device) for head in heads]
+    return [Csr.from_entries(head.row, sources[head.col], head.values, (len(nodes), len(x))) for head in heads]
 
 
 def _apply(layer: nn.Module, x: Features, graphs: Layer, device: torch.device, rows: slice) -> Tensor:

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from nodelight.linalg.csr import Csr
 from nodelight.report import assets, charts, still_map
 from nodelight.report.context import Context
 from nodelight.report.groupings import column_groupings
@@ -13,6 +14,7 @@ from nodelight.report.payload import Payload
 from nodelight.report.similarity import EXACT_NODES
 from nodelight.report.tasks import view_for
 from nodelight.report.tasks.base import TaskView
+from nodelight.tasks.attention import strongest_neighbours
 
 MAX_DASHBOARD_ROWS = 4_000
 
@@ -45,6 +47,8 @@ class Report(Context):
         legends = node_map.legends(view.groupings)
         payload.add_nodes()
         payload.add_edges()
+        if attention := self.prediction.attention:
+            payload.add_ranked("attended", Csr.from_scipy(node_map.among(strongest_neighbours(attention))))
         payload.add_fields(view.fields())
         payload.add_groupings(view.groupings, legends)
         payload.add("suggestions", view.suggestions(node_map.position))

@@ -71,11 +71,14 @@ class Payload:
         self.add("names", directory.names[nodes].str.slice(0, MAX_CHARACTERS).tolist())
         frame = {"grid": GRID, "aspect": ASPECT, "spacing": node_map.spacing}
         self.add("dots", frame | {"x": x, "y": y, "size": node_map.dot_sizes, "degree": self.context.degree[nodes]})
-        similar = node_map.similar
-        row, col, cosines = similar.row.numpy(), similar.col.numpy(), similar.values.numpy()
-        order = np.argsort(row - cosines.astype(float) / 2, kind="stable")
-        percents = (100 * cosines[order]).round().astype(np.int64)
-        self.add("similar", {"counts": similar.counts.long().numpy(), "nodes": col[order], "percents": percents})
+        self.add_ranked("similar", node_map.similar)
+
+    def add_ranked(self, name: str, scores: Csr) -> None:
+        """Add a few other nodes for each node, with a score up to 1, from the highest."""
+        row, col, values = scores.row.numpy(), scores.col.numpy(), scores.values.numpy()
+        order = np.argsort(row - values.astype(float) / 2, kind="stable")
+        percents = (100 * values[order]).round().astype(np.int64)
+        self.add(name, {"counts": scores.counts.long().numpy(), "nodes": col[order], "percents": percents})
 
     def add_edges(self) -> None:
         """Add each edge once, as the gaps between each node's targets, which compress well."""

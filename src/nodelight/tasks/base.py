@@ -26,6 +26,26 @@ class Task(ABC):
 
     The task decides how the known answers are split, what a method may see of them, how a prediction is scored, what
     is written, and what the run leads with. It holds no state.
+
+    Example:
+        >>> class Hubs(nl.Task):
+        ...     name, headline_scores = "hubs", {"hubs/largest": "the largest score"}
+        ...
+        ...     def score_groups(self, dataset, prediction, final):
+        ...         return {"hubs": {"largest": float(self.output(prediction).max())}}
+        ...
+        ...     def headline(self, table):
+        ...         return f"A score for each of {len(table)} nodes"
+        ...
+        ...     def output(self, prediction):
+        ...         return prediction.columns["score"]
+        >>> class Degree(nl.SolverMethod):
+        ...     task = Hubs()
+        ...
+        ...     def infer(self):
+        ...         return nl.Prediction(columns={"score": self.inputs.adj.row_sums()})
+        >>> nl.fit(Degree(), networkx.star_graph(4)).metrics["hubs/largest"]
+        4.0
     """
 
     name: ClassVar[str]

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
+from nodelight.linalg.csr import Csr
+
 
 class Tree(NamedTuple):
     """A partitioning tree: each node's module at each level from the top, and where those modules lie on a disc."""
@@ -32,6 +34,7 @@ class Prediction:
         attended: For each of the least certain nodes, the neighbours that it weighed most, and their weights.
         tree: A hierarchy of the clusters.
         details: Plain facts about the run, such as what was chosen by size.
+        attention: For each layer and each head, the weight that each row's node gives to each column's.
         values: Each node's predicted number, ``[N]``.
         low: The lower end of its 90% interval, ``[N]``.
         high: The upper end, ``[N]``.
@@ -50,6 +53,7 @@ class Prediction:
     attended: dict[int, list[tuple[int, float]]] = field(default_factory=dict)
     tree: Tree | None = None
     details: dict[str, Any] = field(default_factory=dict)
+    attention: list[list[Csr]] | None = None
     values: Tensor | None = None
     low: Tensor | None = None
     high: Tensor | None = None

@@ -24,6 +24,7 @@ def as_features(matrix: Matrix) -> Features:
 
 def as_graph(edges: EdgeTable, node_type: np.ndarray | None) -> Graph:
     """Return a graph of these edges, with their direction and times, and with no features or labels yet."""
+    node_type = edges.sides(node_type)
     graph = Graph(as_csr(edges.adjacency), node_type=None if node_type is None else torch.from_numpy(node_type))
     if edges.directed:
         graph.out_adj = as_csr(edges.out_adjacency)

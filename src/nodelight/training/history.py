@@ -36,12 +36,13 @@ class History(Callback):
 
     def on_validation_batch_start(self, trainer: Trainer, method: Trainable, *_: Any) -> None:
         if trainer.state.fn == "fit":
+            before = dict(trainer.callback_metrics)
             with method.sharing():
                 scores = {f"val/{name}": float(score) for name, score in method.validation_scores().items()}
             if not trainer.sanity_checking:
                 self.validation = scores
                 self._publish(trainer, scores)
-                self.seen |= trainer.callback_metrics
+                self.seen |= {k: v for k, v in trainer.callback_metrics.items() if v is not before.get(k)}
 
     def on_train_epoch_end(self, trainer: Trainer, method: Trainable) -> None:
         if not self.steps:

@@ -15,6 +15,7 @@ from nodelight.graph.sizes import Sizes
 from nodelight.graph.smoothing import REDUCED_WIDTH, Directions, hop_sum, reduction, with_self_loops
 from nodelight.linalg.csr import Csr, Features, row_blocks
 from nodelight.linalg.passes import by_rows
+from nodelight.methods.attention import Attentive
 from nodelight.methods.base import Losses
 from nodelight.methods.daegc.layer import ProximityAttention, start_as_identity
 from nodelight.methods.daegc.reconstruction import reconstruction_loss, weighted_target
@@ -42,7 +43,7 @@ class State(SelfTrainingState, total=False):
     """The ``Directions`` that centre them."""
 
 
-class DAEGC(SelfTraining[Inputs, State]):
+class DAEGC(Attentive[Inputs, State], SelfTraining[Inputs, State]):
     """A graph-attention auto-encoder, refined by self-training. An epoch is linear in nodes and edges.
 
     As in the code that reproduced the paper, embeddings have unit length, and self-loops join the target.
@@ -166,6 +167,9 @@ class DAEGC(SelfTraining[Inputs, State]):
     def embed(self) -> Tensor:
         z = self.encoder.layerwise(self.inputs.x, self.inputs.graphs, self.inference_batch, workers=self.ranks)
         return self.ranks.row_wise(F.normalize, z)
+
+    def attention_input(self) -> tuple[Stack, SampledBlocks]:
+        return self.encoder, receptive_field(self.inputs.x, self.inputs.graphs, None, len(self.encoder))
 
     def step_bytes(self, nodes: int, edges: int) -> float:
         encoder = 14 * nodes * self.hidden_channels + 130 * edges * len(self.shares)

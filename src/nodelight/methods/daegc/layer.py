@@ -1,6 +1,7 @@
 """DAEGC's attention layer, over edge lists."""
 
 import math
+from functools import reduce
 
 import torch
 import torch.nn.functional as F
@@ -30,20 +31,30 @@ class ProximityAttention(nn.Module):
         self.attention = glorot((len(shares), 2, out_channels), out_channels + 1, gain=math.sqrt(2))
 
     def forward(self, x: Features, *graphs: Csr) -> Tensor:
-        # Both orders give the same sum; mixing a narrow dense input before widening it is far cheaper.
-        mix_first = isinstance(x, Tensor) and x.shape[1] < self.project.weight.shape[1]
-        messages = dense(x) if mix_first else self.project(x)
-        vectors = self.attention @ self.project.weight.T if mix_first else self.attention
-        out = None
+        messages, weights = self._attend(x, graphs)
+        out = reduce(torch.add, (alpha @ messages for alpha in weights))
+        return F.elu(self.project(out) if self._mixes_first(x) else out, inplace=True)
+
+    def attention_weights(self, x: Features, *graphs: Csr) -> list[Csr]:
+        """Return the one head's weights, over the entries of all the graphs."""
+        return [reduce(Csr.merged, self._attend(x, graphs)[1])]
+
+    def _mixes_first(self, x: Features) -> bool:
+        """Both orders give the same sum. Mixing a narrow dense input before widening it is far cheaper."""
+        return isinstance(x, Tensor) and x.shape[1] < self.project.weight.shape[1]
+
+    def _attend(self, x: Features, graphs: tuple[Csr, ...]) -> tuple[Tensor, list[Csr]]:
+        """Return the messages, and each graph's attention times its share."""
+        messages = dense(x) if self._mixes_first(x) else self.project(x)
+        vectors = self.attention @ self.project.weight.T if self._mixes_first(x) else self.attention
+        weights = []
         for graph, share, vector in zip(graphs, self.shares, vectors):
             own, other = vector @ messages.T
             scores = graph.values * (own.index_select(0, graph.row) + other.index_select(0, graph.col))
             scores = F.leaky_relu(scores, NEGATIVE_SLOPE)
             alpha = graph.with_values(scores + graph.values.log() if self.weighted else scores).softmax()
-            part = alpha.with_values(alpha.values * share) @ messages
-            out = part if out is None else out + part
-        assert out is not None
-        return F.elu(self.project(out) if mix_first else out, inplace=True)
+            weights.append(alpha.with_values(alpha.values * share))
+        return messages, weights
 
 
 @torch.no_grad()

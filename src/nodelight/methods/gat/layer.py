@@ -80,6 +80,10 @@ class GATLayer(nn.Module):
             scores = F.leaky_relu_(scores, NEGATIVE_SLOPE)
         return messages, RowSoftmax.apply(graph.pattern, scores.to(torch.promote_types(scores.dtype, torch.float32)))
 
+    def attention_weights(self, x: Features, graph: Csr) -> list[Csr]:
+        """Return each head's weights on the graph's entries."""
+        return [graph.with_values(alpha) for alpha in self.attend(x, graph)[1]]
+
     def _dropped(self, x: Features) -> Features:
         values = dropout(entries(x), self.dropout, self.training and self.drops_input)
         return x.with_values(values) if isinstance(x, Csr) else values

@@ -1,6 +1,5 @@
 """GAT: graph attention networks (Veličković et al., ICLR 2018)."""
 
-from collections import defaultdict
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -8,9 +7,10 @@ import torch
 from torch import Tensor
 
 from nodelight.graph.attributed import Graph
-from nodelight.graph.sampling import SampledBlocks, receptive_field, renumbered
+from nodelight.graph.sampling import SampledBlocks, receptive_field
 from nodelight.graph.sizes import Sizes
 from nodelight.linalg.csr import Csr, Features
+from nodelight.methods.attention import Attentive
 from nodelight.methods.base import Losses
 from nodelight.methods.classification import Classification, cross_entropy
 from nodelight.methods.gat.defaults import disagreement, is_mostly_validation, scaled_features
@@ -18,10 +18,9 @@ from nodelight.methods.gat.layer import GATLayer
 from nodelight.methods.gat.stopping import BestValidation
 from nodelight.methods.memory import feature_bytes
 from nodelight.nn.stack import Stack
-from nodelight.settings import Count, Positive, Rate, Weight
-from nodelight.tasks.prediction import Prediction, least_certain
+from nodelight.settings import Count, Positive, Preset, Rate, Weight
+from nodelight.tasks.prediction import Prediction
 
-ATTENDED = 3
 DECAY_PER_LABEL = 0.2
 """The default ``weight_decay`` is this over the number of training labels, as a prior's weight would be."""
 FEW_FEATURES = 64
@@ -46,11 +45,10 @@ class Inputs(NamedTuple):
     both: Examples | None = None
 
 
-class GAT(Classification[Inputs]):
+class GAT(Attentive[Inputs], Classification[Inputs]):
     """Each node attends over its neighbours. A step computes only the nodes that the training labels can reach.
 
-    Paper: Veličković et al., *Graph Attention Networks*, ICLR 2018. The defaults are for a user's table; the paper's
-    settings are in ``configs/gat/``.
+    Paper: Veličković et al., *Graph Attention Networks*, ICLR 2018. The defaults are for a user's table.
 
     Args:
         hidden_channels: The width of each head.
@@ -72,6 +70,7 @@ class GAT(Classification[Inputs]):
         refit: Train a second network on the training and validation labels together, and answer with that. The first
             still decides when to stop, and answers for the validation nodes. By default this is done if the
             validation labels are the more numerous.
+        preset: ``paper`` changes the defaults to the paper's for Cora. A setting that is given overrides either preset.
 
     Example:
         >>> result = nl.fit(nl.GAT(lr=0.05, dropout=0), nl.Planted(60, 3, signal=2, homophily=0.95), max_epochs=15)
@@ -94,7 +93,17 @@ class GAT(Classification[Inputs]):
     self_weight: Weight | None = None
     head_dropout: bool = False
     refit: bool | None = None
+    preset: Preset = "tuned"
 
+    paper_settings: ClassVar = {
+        "normalize": True,
+        "lr": 0.005,
+        "weight_decay": 0.0005,
+        "patience": 100,
+        "self_weight": 0.0,
+        "head_dropout": True,
+        "refit": False,
+    }
     default_epochs = 2000
     tags = replace(Classification.tags, inductive=True, handles_multilabel=True, uses_weights=False)
     adjustable = ("fanout",)
@@ -196,7 +205,6 @@ class GAT(Classification[Inputs]):
 
     def infer(self) -> Prediction:
         (x, loops, labels), (*layers, last) = self.inputs[:3], self.refitted or self.network
-        assert isinstance(last, GATLayer)
         hidden = Stack(layers).layerwise(x, (loops,), self.inference_batch, workers=self.ranks) if layers else x
         logits = answers = Stack([last]).layerwise(hidden, (loops,), self.inference_batch, workers=self.ranks)
         if self.refitted is not None and labels.val is not None and len(labels.val):
@@ -206,7 +214,6 @@ class GAT(Classification[Inputs]):
         return Prediction(
             probabilities=probabilities,
             embedding=hidden if isinstance(hidden, Tensor) and layers else logits,
-            attended=self._attended(last, hidden, least_certain(self.confidence(probabilities))),
         )
 
     def step_bytes(self, nodes: int, edges: int) -> float:
@@ -230,13 +237,7 @@ class GAT(Classification[Inputs]):
     def _probabilities(self, logits: Tensor) -> Tensor:
         return logits.sigmoid() if self.sizes.multilabel else logits.softmax(1)
 
-    def _attended(self, last: GATLayer, hidden: Features, nodes: Tensor) -> dict[int, list[tuple[int, float]]]:
-        """For each of these nodes, the neighbours that the last layer weighs most, and their weights over its heads."""
-        sources, (block,) = renumbered(nodes, [self.inputs.loops[nodes]])
-        alpha = last.attend(self.on_device(hidden[sources]), self.on_device(block))[1]
-        weights = alpha.mean(0).to(block.device)
-        top = block.with_values(weights).without_diagonal().topk_per_row(ATTENDED)
-        attended = defaultdict(list)
-        for node, neighbour, weight in zip(nodes[top.row].tolist(), sources[top.col].tolist(), top.values.tolist()):
-            attended[node].append((neighbour, weight))
-        return dict(attended)
+    def attention_input(self) -> tuple[Stack, SampledBlocks]:
+        return self.refitted or self.network, receptive_field(
+            self.inputs.x, (self.inputs.loops,), None, self.num_layers
+        )

@@ -54,10 +54,14 @@ class NetworkMethod(Validated[Inputs]):
     adjustable = ("hops", "fanout")
     class_settings = ("network",)
 
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        if isinstance(network := args[0] if args else kwargs.get("network"), torch.nn.Module):
+            raise InputError(
+                f"Pass the class, as in network={type(network).__name__}, and its arguments in network_args."
+            )
+        return super().__new__(cls, *args, **kwargs)
+
     def __post_init__(self) -> None:
-        if isinstance(self.network, torch.nn.Module):
-            name = type(self.network).__name__
-            raise InputError(f"Pass the class, as in network={name}, and its arguments in network_args.")
         if isinstance(self.network, type):
             self.network = name_of(self.network)
         super().__post_init__()

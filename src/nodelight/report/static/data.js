@@ -17,6 +17,16 @@ function runStarts(counts) {
   return starts;
 }
 
+/** Returns a function that lists a node's best-scoring others, from a part that the page may lack. */
+function ranked(part) {
+  if (!part) return () => [];
+  const starts = runStarts(part.counts);
+  return (node) =>
+    part.nodes
+      .slice(starts[node], starts[node + 1])
+      .map((other, index) => ({ node: other, score: part.percents[starts[node] + index] / 100 }));
+}
+
 export class Graph {
   static async load() {
     const elements = [...document.querySelectorAll("script[data-part]")];
@@ -45,7 +55,8 @@ export class Graph {
     this.columns = named("column-");
     this.groupings = named("grouping-");
     this.suggestions = parts.suggestions;
-    this.similarNodes = { ...parts.similar, starts: runStarts(parts.similar.counts) };
+    this.similar = ranked(parts.similar);
+    this.attended = ranked(parts.attended);
     this.directed = edges.directed;
     this.weights = edges.weights;
     this.sources = new Uint32Array(edges.gaps.length);
@@ -86,12 +97,6 @@ export class Graph {
       found.set(other, tie);
     }
     return [...found.values()].sort((a, b) => b.weight - a.weight || this.degree[b.node] - this.degree[a.node]);
-  }
-
-  similar(node) {
-    const { starts, nodes, percents } = this.similarNodes;
-    const others = nodes.slice(starts[node], starts[node + 1]);
-    return others.map((other, index) => ({ node: other, cosine: percents[starts[node] + index] / 100 }));
   }
 
   /** Returns the members of a group, from the best linked. */

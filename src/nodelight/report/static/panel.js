@@ -105,7 +105,7 @@ export class Panel {
       item.append(element("small", {}, reason));
       return item;
     };
-    const alike = ({ node: other, cosine }) => this.nodeItem(grouping, other, cosine.toFixed(2));
+    const scored = ({ node: other, score }) => this.nodeItem(grouping, other, score.toFixed(2));
     const list = (items, render, id) => items.length > 0 && growingList(items, render, 6, { id });
     const held = neighbours.length < graph.degree[node] ? `, of which the page holds ${whole(neighbours.length)}` : "";
     this.fill(
@@ -122,7 +122,8 @@ export class Panel {
         `${counted(graph.degree[node], "neighbour")}${held}${graph.weights && neighbours.length ? ", by weight" : ""}`,
       ),
       list(neighbours, tie, "neighbours"),
-      headed("Similar nodes", list(graph.similar(node), alike, "alike")),
+      headed("It pays most attention to", list(graph.attended(node), scored, "attended")),
+      headed("Similar nodes", list(graph.similar(node), scored, "alike")),
     );
   }
 
