@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(if $(VENV),$(VENV)/bin/)
 READY := $(if $(VENV),$(VENV)/.installed)
 
-.PHONY: install demo test lint test-gpu test-text test-floors api bench results
+.PHONY: install demo test test-quick lint test-gpu test-text test-floors api bench results
 
 install: $(READY)
 
@@ -18,6 +18,9 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)python -m pytest -q -n 2
+
+test-quick: $(READY)
+	$(BIN)python -m pytest -q -n 2 -m "not slow"
 
 lint: $(READY)
 	$(BIN)ruff check
@@ -37,10 +40,12 @@ test-text: $(READY)
 	$(BIN)pip install --quiet --constraint constraints.txt --editable ".[text]"
 	NODELIGHT_TEST_TEXT_MODEL=1 $(BIN)python -m pytest -q tests/data/test_encoding.py
 
-# The wheel, on the lowest versions that pyproject.toml allows.
+# The wheel, on the lowest versions that pyproject.toml allows. FLOORS is a pattern for the packages to lower.
+FLOORS ?= [a-z0-9-]+
 test-floors:
 	python3 -m venv --clear .venv-floors
-	sed -nE 's/^    "([a-z0-9-]+)(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > .venv-floors/floors.txt
+	sed -nE 's/^    "($(FLOORS))(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > .venv-floors/floors.txt
+	grep -q '^torch==' .venv-floors/floors.txt || cat constraints.txt >> .venv-floors/floors.txt
 	.venv-floors/bin/pip install --quiet --constraint .venv-floors/floors.txt ".[dev]"
 	.venv-floors/bin/python -m pytest -q -n 2
 

@@ -18,7 +18,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.metrics import normalized_mutual_info_score
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
-from torch_geometric.nn import GATConv
+from torch_geometric.nn import GCN, GATConv
 from torch_geometric.utils import add_self_loops
 
 import nodelight as nl
@@ -116,6 +116,35 @@ def pyg_epoch(data, is_sparse, compiled):
             loss(data.val_mask, False)
 
     return epoch
+
+
+def gcn():
+    """In CPU time: PyG's GCN through NodeClassifier, and the same network in a bare loop."""
+    cora, seconds = nl.Citation("Cora", PYG), []
+    clock = LambdaCallback(on_train_epoch_start=lambda *_: seconds.append(time.process_time()))
+    fit(nl.NodeClassifier("GCN", patience=None), cora, max_epochs=100, callbacks=[clock], enable_progress_bar=False)
+    data, network = cora.to_pyg(), GCN(1433, 64, 2, 7, dropout=0.5)
+    optimizer = torch.optim.Adam(network.parameters(), 0.01, weight_decay=5e-4, fused=True)
+
+    def loss(mask, training):
+        return F.cross_entropy(network.train(training)(data.x, data.edge_index)[mask], data.y[mask])
+
+    def epoch():
+        optimizer.zero_grad()
+        loss(data.train_mask, True).backward()
+        optimizer.step()
+        with torch.no_grad():
+            loss(data.val_mask, False)
+
+    ours = 1000 * np.median(np.diff(seconds))
+    theirs = 1000 * np.median([timed(epoch, clock=time.process_time) for _ in range(100)])
+    what = "PyG's GCN through NodeClassifier on Cora, with validation"
+    yield (
+        what,
+        f"{ours:.1f} ms",
+        f"the same in a bare loop, dense input, {theirs:.1f} ms",
+        f"{theirs / ours:.1f}x as fast",
+    )
 
 
 def gat():

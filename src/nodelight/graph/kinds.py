@@ -88,7 +88,8 @@ class Relation:
         back = self.reversed()
         back = back.keep(~torch.isin(back.source << 32 | back.target, self.source << 32 | self.target))
         names = [name for name in EDGE_FIELDS if getattr(self, name) is not None]
-        return replace(self, **{name: torch.cat([getattr(self, name), getattr(back, name)]) for name in names})
+        joined: dict[str, Any] = {name: torch.cat([getattr(self, name), getattr(back, name)]) for name in names}
+        return replace(self, **joined)
 
     def keep(self, edges: Tensor) -> Relation:
         """Return only the edges that ``edges`` marks or lists."""

@@ -102,8 +102,8 @@ class MessageGraph:
                 drawn = rows[targets] if fanout is None else sample_neighbours(rows, targets, fanout, at_random)
                 chosen[key] = torch.cat([chosen[key], drawn.values])
                 reached[key[0]].append(edges.index[0, drawn.values])
-            for kind, parts in reached.items():
-                found = torch.cat(parts).unique()
+            for kind, pieces in reached.items():
+                found = torch.cat(pieces).unique()
                 frontier[kind] = found[~torch.isin(found, nodes[kind])]
                 nodes[kind] = torch.cat([nodes[kind], frontier[kind]])
         ordered, parts = {kind: own.sort() for kind, own in nodes.items()}, {}
@@ -128,7 +128,8 @@ def with_reverses(keys: Iterable[RelationKey]) -> list[RelationKey]:
 
 def feature_sources(with_features: Iterable[str], keys: Iterable[RelationKey]) -> dict[str, RelationKey]:
     """For each kind with no features, nearest first: the relation over which it takes the mean of its neighbours'."""
-    known, keys, sources = set(with_features), list(keys), {}
+    known, keys = set(with_features), list(keys)
+    sources: dict[str, RelationKey] = {}
     while usable := [key for key in keys if key[0] in known and key[2] not in known]:
         sources |= {key[2]: key for key in reversed(usable)}
         known |= set(sources)
@@ -139,7 +140,7 @@ def _edges(relation: Relation, width: int) -> Edges:
     """List an undirected edge both ways, and pad the features to the width of the widest relation."""
     index, copies = torch.stack([relation.source, relation.target]), 1 if relation.directed else 2
     weight = torch.ones(len(relation), device=index.device) if relation.weight is None else relation.weight
-    attr = weight.new_zeros(len(relation), 0) if relation.x is None else relation.x
-    attr = F.pad(attr, (0, width - attr.shape[1])).repeat(copies, 1) if width else None
+    own = weight.new_zeros(len(relation), 0) if relation.x is None else relation.x
+    attr = F.pad(own, (0, width - own.shape[1])).repeat(copies, 1) if width else None
     index = index if relation.directed else torch.cat([index, index.flip(0)], dim=1)
     return Edges(index, weight.repeat(copies), attr, relation.shape[1])

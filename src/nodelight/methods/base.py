@@ -341,7 +341,8 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
         """As Lightning's. By default the epoch's mean is logged, and it becomes a column of the history."""
         if kwargs.get("on_step") is None and kwargs.get("on_epoch") is None and len(args) < 3:
             kwargs |= {"on_step": False, "on_epoch": True}
-        super().log(name, value, *args, **kwargs | {"batch_size": kwargs.get("batch_size") or 1})
+        kwargs["batch_size"] = kwargs.get("batch_size") or 1
+        super().log(name, value, *args, **kwargs)
 
     @LightningModule.trainer.setter  # type: ignore[attr-defined]
     def trainer(self, trainer: Trainer | None) -> None:

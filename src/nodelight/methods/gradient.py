@@ -1,7 +1,7 @@
 """The base of the methods that train by gradients."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import torch
 from lightning.pytorch import Callback
@@ -39,7 +39,7 @@ class GradientMethod(Method[Inputs, State]):
     """
 
     tags = Tags(keeps_inputs=True)
-    adjustable = ("lr", "weight_decay", "dropout", "patience")
+    adjustable: ClassVar[tuple[str, ...]] = ("lr", "weight_decay", "dropout", "patience")
 
     def __post_init__(self) -> None:
         super().__post_init__()

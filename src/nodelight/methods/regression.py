@@ -1,6 +1,7 @@
 """The base of the trained methods that predict a number for each node."""
 
 import math
+from typing import Any
 
 from torch import Tensor
 
@@ -69,7 +70,7 @@ class Regression(Validated[Inputs]):
 
     def finish(self, prediction: Prediction, quiet: bool) -> Prediction:
         values = self.task.output(prediction).flatten().double()
-        own = {"values": values}
+        own: dict[str, Any] = {"values": values}
         if prediction.low is None and (margin := self.state.get("margin")) is not None:
             own |= {"low": values - margin, "high": values + margin}
         return NumberPrediction(**vars(prediction) | own)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY
-from typing import TypedDict
+from typing import ClassVar, TypedDict
 
 import torch
 from lightning.pytorch import Callback
@@ -53,7 +53,7 @@ class SelfTraining(Clustering[Inputs, State]):
     update_every: Count = 5
     tolerance: Share = 0.0005
 
-    adjustable = ("pretrain_epochs", "update_every", "cluster_weight", "tolerance")
+    adjustable: ClassVar[tuple[str, ...]] = ("pretrain_epochs", "update_every", "cluster_weight", "tolerance")
 
     @abstractmethod
     def embed(self) -> Tensor: ...

@@ -5,7 +5,7 @@ import enum
 import pkgutil
 import typing
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 
 from nodelight.store.keys import is_ours
 
-Array = np.ndarray | pa.Array | pa.ChunkedArray
+Array: TypeAlias = np.ndarray | pa.Array | pa.ChunkedArray
 
 
 class Unstorable(TypeError):

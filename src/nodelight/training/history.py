@@ -67,7 +67,7 @@ class History(Callback):
         if (logged := self._newly_logged(trainer)) and method.history:
             method.history[-1] = method.history[-1] | logged
 
-    on_train_end = on_train_epoch_start
+    on_train_end = on_train_epoch_start  # type: ignore[assignment]
 
     def _publish(self, trainer: Trainer, values: dict[str, float]) -> None:
         tensors = {name: torch.tensor(value, device="cpu") for name, value in values.items()}

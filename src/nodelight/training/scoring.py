@@ -39,7 +39,7 @@ class Scoring(Callback):
         if trainer.state.fn != "fit":
             method.prediction = method.predict_graph()
 
-    on_test_batch_start = on_validation_batch_start
+    on_test_batch_start = on_validation_batch_start  # type: ignore[assignment]
 
     def on_validation_epoch_end(self, trainer: Trainer, method: Trainable) -> None:
         if trainer.state.fn == "validate":

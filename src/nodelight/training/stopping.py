@@ -186,9 +186,8 @@ def stopping_callbacks(trainer: Trainer, default: BestWeights | None) -> list[Ca
     """
     if isinstance(default, StopEarly):
         default.is_default = True
-    given = (
-        c for c in trainer.callbacks if isinstance(c, StopEarly) and not (c.is_default or isinstance(c, MonitoredEpoch))
-    )  # type: ignore[attr-defined]
+    callbacks: list[Callback] = trainer.callbacks  # type: ignore[attr-defined]
+    given = (c for c in callbacks if isinstance(c, StopEarly) and not (c.is_default or isinstance(c, MonitoredEpoch)))
     rules = [next(given, default), MonitoredEpoch() if monitored_checkpoint(trainer) else None]
     return [rule for rule in rules if rule is not None]
 

@@ -133,7 +133,7 @@ class GraphNetwork(nn.Module):
 
 def _usual_arguments(kind: type[nn.Module]) -> dict[str, Any]:
     accepted, is_pygs = inspect.signature(kind.__init__).parameters, kind.__module__.startswith("torch_geometric.")
-    usual = USUAL_ARGUMENTS | ({"dropout": DROPOUT} if is_pygs else {})
+    usual: dict[str, Any] = USUAL_ARGUMENTS | ({"dropout": DROPOUT} if is_pygs else {})
     if is_pygs and kind.__name__ in ("GIN", "EdgeCNN"):
         usual["jk"] = "last"  # Without this linear head, their last MLP has only one hidden unit for each class.
     return {

@@ -14,8 +14,10 @@ from nodelight.linalg.csr import Csr
 from nodelight.nn.stack import dropout
 
 PRODUCTS = (torch.matmul, torch.mm, Tensor.matmul, Tensor.mm, Tensor.__matmul__)
-DESCRIPTIONS = (Tensor.size, Tensor.dim, Tensor.__len__, Tensor.is_floating_point)
-PROPERTIES = (Tensor.shape, Tensor.dtype, Tensor.device, Tensor.ndim, Tensor.is_cuda, Tensor.requires_grad)
+DESCRIPTIONS = (
+    *(Tensor.size, Tensor.dim, Tensor.__len__, Tensor.is_floating_point),
+    *(getattr(Tensor, name).__get__ for name in ("shape", "dtype", "device", "ndim", "is_cuda", "requires_grad")),
+)
 
 
 class SparseInput(Tensor):
@@ -42,7 +44,7 @@ class SparseInput(Tensor):
     @classmethod
     def __torch_function__(cls, func: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None) -> Any:
         x, kwargs = args[0] if args else None, kwargs or {}
-        if func in DESCRIPTIONS or any(func == each.__get__ for each in PROPERTIES):
+        if func in DESCRIPTIONS:
             return super().__torch_function__(func, types, args, kwargs)
         if isinstance(x, SparseInput) and (x.dense is None or x.dense._version == 0):
             if func is F.linear:

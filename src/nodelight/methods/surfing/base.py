@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -55,7 +56,7 @@ class Embedding(Surfer, GradientMethod[list[View], SurferState]):
     lr: Positive = 1e-3
 
     default_epochs = 25
-    adjustable = ("pair_weight",)
+    adjustable: ClassVar[tuple[str, ...]] = ("pair_weight",)
 
     @abstractmethod
     def widths(self, sizes: Sizes) -> list[int]:
