@@ -233,7 +233,7 @@ def autocluster():
 if __name__ == "__main__":
     logging.getLogger("nodelight").setLevel(logging.WARNING)
     torch.set_num_threads(1)
-    every = {case.__name__: case for case in (daegc, gat, relaxation, reading, autocluster)}
+    every = {case.__name__: case for case in (daegc, gcn, gat, relaxation, reading, autocluster)}
     for name in sys.argv[1:] or every:
         with threadpool_limits(1):
             remember("speed", name, list(every[name]()))

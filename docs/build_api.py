@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import docstring_parser
+from lightning.pytorch import Callback
 
 import nodelight as nl
 
@@ -21,6 +22,10 @@ Shapes use N for nodes, E for edges, F for features, D for an embedding's width,
 def section_of(item):
     if inspect.isclass(item) and issubclass(item, nl.Method):
         return "Classes to subclass" if inspect.isabstract(item) else "Methods"
+    if inspect.isclass(item) and issubclass(item, Callback):
+        return "Callbacks"
+    if item in (nl.Task, nl.Tags):
+        return "Classes to subclass"
     if inspect.isclass(item) and issubclass(item, nl.GraphData):
         return "Datamodules"
     return (
@@ -59,7 +64,7 @@ def entry(name):
         parts.append("\n".join(["| argument | default | meaning |", "| --- | --- | --- |", *rows]))
     if doc.returns:
         parts.append(f"**Returns:** {prose(doc.returns.description)}")
-    if inspect.isclass(item) and section_of(item) in ("Running", "Classes to subclass"):
+    if inspect.isclass(item) and (section_of(item) in ("Running", "Classes to subclass") or item is nl.Graph):
         members = {key: value for key, value in vars(item).items() if not key.startswith("_") and callable(value)}
         lines = [
             f"- `{key}`: {prose(value.__doc__.splitlines()[0])}" for key, value in members.items() if value.__doc__
@@ -70,7 +75,7 @@ def entry(name):
 
 def page():
     parts = [OPENING.strip()]
-    for section in ("Running", "Methods", "Datamodules", "Classes to subclass", "Graphs and predictions"):
+    for section in ("Running", "Methods", "Datamodules", "Callbacks", "Classes to subclass", "Graphs and predictions"):
         parts += [f"## {section}", *(entry(name) for name in nl.__all__ if section_of(getattr(nl, name)) == section)]
     return "\n\n".join(parts) + "\n"
 

@@ -78,6 +78,13 @@ def test_the_demo_names_scipys_packages():
     assert leading >= {"linalg", "signal", "special", "stats"}
 
 
+def test_the_page_on_networks_runs():
+    names = {"__name__": "page"}
+    for block in re.findall(r"```python\n(.*?)```", (ROOT / "docs/methods/networks.md").read_text(), re.DOTALL):
+        exec(block, names)
+    assert names["result"].metrics["test/acc"] > 0.5 and names["explanation"].edge_mask.sum() > 0
+
+
 def test_every_method_has_measured_results():
     text = (ROOT / "docs/results.md").read_text()
     rows = re.findall(r"^\| (\w+) \| \d", text, re.MULTILINE)
