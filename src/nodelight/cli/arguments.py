@@ -107,7 +107,7 @@ def _switching_to_files(args: list[str], kind: str) -> list[str]:
     """After a config file for some other kind of graph, ``--data.edges`` and its like mean ``--data Files``."""
     flags = [arg.partition("=")[0] for arg in args]
     sources = [index for index, flag in enumerate(flags) if flag.removeprefix("--data.") in SOURCES]
-    if not sources or "--data" in flags or kind not in ("Citation", "Benchmark", "Heterogeneous", "Planted"):
+    if not sources or "--data" in flags or kind not in ("Citation", "Benchmark", "Heterogeneous", "Planted", "PyG"):
         return args
     return [*args[: sources[0]], "--data", DEFAULT_DATA, *args[sources[0] :]]
 

@@ -22,7 +22,8 @@ from nodelight.io.tables.columns import count_features, fit_encoding
 def run(command: str, args: list[str]) -> None:
     """Print the summary of the graph that the arguments name."""
     options = file_options(args)
-    if options is None or options.text_model:
+    # A folder with one called raw in it may be OGB's, which is read through PyG.
+    if options is None or options.text_model or (options.path and Path(options.path, "raw").is_dir()):
         from nodelight.cli import training
 
         training.run(command, args)

@@ -1,10 +1,11 @@
 """Datamodules, and the feature encoding and loaders behind them."""
 
 from nodelight.data.base import GraphData
-from nodelight.data.benchmarks import Benchmark, Citation, Heterogeneous
 from nodelight.data.memory import InMemory
 from nodelight.data.own import Files, HeteroFiles
 from nodelight.data.planted import Planted
+from nodelight.data.pyg.benchmarks import Benchmark, Citation, Heterogeneous
+from nodelight.data.pyg.datamodule import PyG
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import GraphTables
 from nodelight.io.target import Target
@@ -20,5 +21,6 @@ __all__ = [
     "Heterogeneous",
     "InMemory",
     "Planted",
+    "PyG",
     "Target",
 ]

@@ -14,6 +14,7 @@ from nodelight.data.batches import LoaderPlan, NodeBatches, NodeSampler, WholeGr
 from nodelight.data.origin import Origin
 from nodelight.data.prepared import Loaded, Source, assemble_from, read_source
 from nodelight.data.schema import Schema
+from nodelight.data.time_split import Moment, with_time_split
 from nodelight.errors import InputError
 from nodelight.io.graph_tables import GraphTables
 from nodelight.settings import Configurable, Count, Natural, Rate
@@ -33,6 +34,8 @@ class GraphData(Configurable, LightningDataModule, ABC):
     Args:
         split: Which of several published splits to use, by index or by name. The default is the first.
         known_share: Use a seeded random share of the labels for training instead, and test on the rest.
+        split_by: Or split the nodes by this column of times: the earliest train, and the latest test.
+        split_at: The times at which validation and testing then start. By default each gets about 15% of the nodes.
         link_holdout: Hide this share of the edges, and score how well the embedding predicts them.
         holdout_by: Whether those are ``random`` pairs, or the pairs that come last in ``time``.
         batch_size: Train on this many nodes a step (graphs, in a set of several), keeping the graph in host memory.
@@ -53,6 +56,8 @@ class GraphData(Configurable, LightningDataModule, ABC):
     _: KW_ONLY
     split: int | str | None = None
     known_share: Annotated[float, Gt(0), Le(1)] | None = None
+    split_by: str | None = None
+    split_at: list[Moment] | Moment | None = None
     link_holdout: Rate | None = None
     holdout_by: Literal["random", "time"] = "random"
     batch_size: Count | None = None
@@ -63,8 +68,10 @@ class GraphData(Configurable, LightningDataModule, ABC):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.split is not None and self.known_share is not None:
-            raise InputError("Give split or known_share, not both.")
+        if len(given := [name for name in ("split", "known_share", "split_by") if getattr(self, name) is not None]) > 1:
+            raise InputError(f"Give {given[0]} or {given[1]}, not both.")
+        if self.split_at is not None and self.split_by is None:
+            raise InputError("split_at needs the column of times to split by: --data.split_by COLUMN.")
         for name in self.path_settings:
             if isinstance(path := getattr(self, name), str):
                 setattr(self, name, str(Path(path).expanduser().absolute()))
@@ -109,7 +116,7 @@ class GraphData(Configurable, LightningDataModule, ABC):
             skipped = (*SELECTION, *BATCHING, *self.path_settings)
             settings = {name: value for name, value in self.settings.items() if name not in skipped}
             origin = self._origin(settings | {"class": self.class_path()}, columns)
-        source = read_source(origin, lambda: self.read(columns), schema)
+        source = read_source(origin, lambda: with_time_split(self.read(columns), self.split_by, self.split_at), schema)
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0)) if seed is None else seed
         return self._assemble(source, task or EmbeddingTask(), schema, seed, all_columns).dataset
 
@@ -132,7 +139,7 @@ class GraphData(Configurable, LightningDataModule, ABC):
 
     def to_pyg(self) -> Any:
         """The graph as a PyG ``Data``, or a ``HeteroData`` if it is typed."""
-        from nodelight.data.pyg import to_pyg
+        from nodelight.data.pyg.conversion import to_pyg
 
         return to_pyg(self.dataset)
 

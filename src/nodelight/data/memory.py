@@ -1,13 +1,13 @@
 """Graphs that are already Python objects."""
 
-import copy
-from dataclasses import replace
 from typing import Any, Literal
 
 import networkx
+from torch.utils.data import Dataset
 
 from nodelight.data.base import GraphData
-from nodelight.data.pyg import from_data, from_hetero_data
+from nodelight.data.pyg.conversion import without_hidden
+from nodelight.data.pyg.sets import from_graphs, graphs_of
 from nodelight.errors import InputError
 from nodelight.io.formats.markup import from_networkx
 from nodelight.io.graph_tables import GraphTables
@@ -17,7 +17,7 @@ from nodelight.io.reader import Reader
 
 
 class InMemory(GraphData):
-    """A PyG ``Data`` or ``HeteroData``, or a networkx graph. ``nl.fit`` wraps one in this by itself.
+    """A PyG graph, data set or list of graphs, or a networkx graph. ``nl.fit`` wraps one in this by itself.
 
     Args:
         label: The networkx node attribute that holds the class.
@@ -52,28 +52,19 @@ class InMemory(GraphData):
     def _read(self, reader: Reader) -> GraphTables:
         if isinstance(self.graph, networkx.Graph):
             return from_networkx(self.graph, self.graph.name or "graph", reader)
-        from torch_geometric.data import Data, HeteroData
+        from torch_geometric.data import Data, HeteroData, TemporalData
 
-        if isinstance(self.graph, HeteroData):
-            tables = from_hetero_data(_without_hidden(self.graph, reader), "graph", reader, self.target, self.metapaths)
-            return replace(tables, columns=reader.columns)
-        if isinstance(self.graph, Data):
-            return from_data(_without_hidden(self.graph, reader), "graph", reader)
-        raise InputError(
-            f"A {type(self.graph).__name__} is not a graph. Pass a datamodule such as nl.Files(edges=..., nodes=...), "
-            "a PyG Data or HeteroData, or a networkx graph."
-        )
-
-
-def _without_hidden(data: Any, reader: Reader) -> Any:
-    """A shallow copy of a PyG graph, without its ignored attributes."""
-    data = copy.copy(data)
-    for store in data.node_stores:
-        store.num_nodes = store.num_nodes  # PyG may count them by an attribute that is about to go.
-    for store in data.stores:
-        for key in list(filter(reader.is_hidden, store.keys())):
-            del store[key]
-    return data
+        name, graphs = "graph", self.graph if isinstance(self.graph, list | tuple) else [self.graph]
+        if isinstance(self.graph, Dataset):
+            name, graphs = str(getattr(self.graph, "name", type(self.graph).__name__)), graphs_of(self.graph)
+        for graph in graphs:
+            if not isinstance(graph, Data | HeteroData | TemporalData):
+                raise InputError(
+                    f"A {type(graph).__name__} is not a graph. Pass a datamodule such as nl.Files(edges=..., "
+                    "nodes=...), a PyG Data, HeteroData or Dataset, or a networkx graph."
+                )
+        graphs, times = [without_hidden(graph, reader) for graph in graphs], [self.split_by] if self.split_by else []
+        return from_graphs(graphs, name, reader, target=self.target, metapaths=self.metapaths, columns=times)
 
 
 def as_datamodule(graph: Any) -> GraphData:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from nodelight.data.base import GraphData
 from nodelight.data.origin import Origin
+from nodelight.data.pyg.ogb import ogb_files, read_ogb
 from nodelight.data.typed import relation, typed_tables
 from nodelight.errors import InputError, listing
 from nodelight.io.files import files_to_read, read_files, with_parts
@@ -36,10 +37,12 @@ class Files(FileOptions, GraphData):
     path_settings = PATH_SETTINGS
 
     def read(self, columns: dict[str, str]) -> GraphTables:
+        if ogb_files(self.path):
+            return read_ogb(Path(str(self.path)), Reader.of(self, columns))
         return read_files(self, columns)
 
     def _origin(self, settings: dict[str, Any], columns: dict[str, str]) -> Origin | None:
-        files = files_to_read(self, columns)
+        files = ogb_files(self.path) or files_to_read(self, columns)
         return None if files is None or self.text_model else Origin(settings, files)  # The model itself may change.
 
 

@@ -1,7 +1,7 @@
 """The pictures of a dashboard, as arrays of RGB pixels. They use no window and none of pyplot's global state."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -47,7 +47,7 @@ def cluster_sizes(sizes: np.ndarray, codes: np.ndarray, title: str) -> np.ndarra
     if len(shown) <= MAX_MATRIX_SIDE:
         axes.bar_label(bars, fmt="{:,.0f}", fontsize=8)
     axes.set_xticks(np.arange(len(shown)), shown.astype(str), fontsize=8 if len(shown) <= MAX_MATRIX_SIDE else 4)
-    axes.set(xlabel=_first_of(len(shown), np.count_nonzero(sizes), "cluster"), ylabel="nodes")
+    axes.set(xlabel=_first_of(len(shown), int((sizes > 0).sum()), "cluster"), ylabel="nodes")
     axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
     axes.spines[["top", "right"]].set_visible(False)
     return _pixels(figure)
@@ -77,7 +77,9 @@ def confusion_matrix(
     axes = figure.subplots()
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     _write_counts(axes, counts, shares)
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if max(map(len, column_names)) > 3 else {}
+    slant: dict[str, Any] = {}
+    if max(map(len, column_names)) > 3:
+        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(range(len(columns)), column_names, fontsize=8, parse_math=False, **slant)
     axes.set_yticks(range(len(rows)), row_names, fontsize=8, parse_math=False)
     axes.set_xlabel(_first_of(len(columns), len(np.unique(answers)), "cluster" if is_clustering else "predicted label"))

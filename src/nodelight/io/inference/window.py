@@ -6,6 +6,7 @@ import pandas as pd
 from nodelight.errors import InputError
 from nodelight.io.edge_rows import EdgeRows
 from nodelight.io.reader import Reader
+from nodelight.io.rules import CURRENT_RULES, Rules
 from nodelight.io.tables.numbers import seconds_since_1970
 from nodelight.io.tables.times import Dates, as_dates, describe_span, holds_dates, in_units, unix_unit
 
@@ -24,7 +25,7 @@ def in_window(reader: Reader, rows: EdgeRows) -> EdgeRows:
         dates: Dates | None = in_units(times, 1 if are_dates else unix_unit(times) or 1)
     else:
         dates = as_dates(times)
-    kept = np.logical_and.reduce([_within(reader, *bound, times, dates) for bound in bounds.items()])
+    kept = np.logical_and.reduce([_within(reader.rules, *bound, times, dates) for bound in bounds.items()])
     if not kept.any():
         raise InputError(
             f"No row of {rows.table.name} lies between since and until. It runs {describe_span(times, are_dates)}."
@@ -33,16 +34,21 @@ def in_window(reader: Reader, rows: EdgeRows) -> EdgeRows:
     return rows.keep(kept)
 
 
-def _within(reader: Reader, setting: str, bound: str | float, times: np.ndarray, dates: Dates | None) -> np.ndarray:
+def is_since(setting: str, bound: str | float, times: np.ndarray, are_dates: bool) -> np.ndarray:
+    """Return which times are at a setting's bound or after it, by the rule for ``since``."""
+    return _within(CURRENT_RULES, setting, bound, times, in_units(times, 1) if are_dates else as_dates(times))
+
+
+def _within(rules: Rules, setting: str, bound: str | float, times: np.ndarray, dates: Dates | None) -> np.ndarray:
     """Which rows lie on the kept side of one bound. ``dates`` are what the times stand for, if that is known."""
     text = f"{bound:.17g}" if isinstance(bound, float) else str(bound)
     if np.isnan(number := pd.to_numeric(text, errors="coerce")):
         span: Dates | None = _date_span(setting, text)
     else:
         span = as_dates(np.array([number], np.float64))
-        is_understood = reader.rules.reads_numeric_dates or (len(text) == 4 and times.min() > 10_000)
+        is_understood = rules.reads_numeric_dates or (len(text) == 4 and times.min() > 10_000)
         if dates is None or span is None or span.form in (dates.form, "Excel") or not is_understood:
-            return times >= number if setting == "since" else times <= number
+            return times <= number if setting == "until" else times >= number
     if dates is None or span is None:
         raise InputError(
             f"{setting} is the date {text}, but the times are numbers that are not plainly dates, "
@@ -50,7 +56,7 @@ def _within(reader: Reader, setting: str, bound: str | float, times: np.ndarray,
         )
     first, last = dates.start, dates.stop if dates.form in LONG_SPANS else dates.start
     whole, partly = (
-        (first >= span.start, last >= span.start) if setting == "since" else (last <= span.stop, first <= span.stop)
+        (last <= span.stop, first <= span.stop) if setting == "until" else (first >= span.start, last >= span.start)
     )
     if (whole != partly).any():
         unit, split = LONG_SPANS[dates.form], times[whole != partly][0]

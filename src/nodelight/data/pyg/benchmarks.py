@@ -1,16 +1,12 @@
-"""PyTorch Geometric's data sets."""
+"""The usual benchmarks among PyG's data sets, by name, read as their published scores need."""
 
-import contextlib
-import io
-import tempfile
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from nodelight.data.base import GraphData
-from nodelight.data.pyg import from_data, from_hetero_data
-from nodelight.errors import InputError, listing, unknown
+from nodelight.data.pyg.conversion import from_pyg
+from nodelight.data.pyg.sets import load_dataset, put_in_part
+from nodelight.errors import unknown
 from nodelight.io.graph_tables import PARTS, GraphTables
 from nodelight.io.reader import Reader
 from nodelight.io.tables.table import plain
@@ -53,7 +49,7 @@ class Citation(GraphData):
 
     def read(self, columns: dict[str, str]) -> GraphTables:
         name = _look_up(self.name, CITATION)
-        return from_data(_load(self.root, CITATION[name])[0], name, Reader(directed=False, repeats="once"))
+        return from_pyg(_load(self.root, CITATION[name])[0], name, Reader(directed=False, repeats="once"))
 
 
 class Benchmark(GraphData):
@@ -79,19 +75,14 @@ class Benchmark(GraphData):
         catalogue = OTHERS | CITATION
         name = _look_up(self.name, catalogue)
         data = self._ppi() if name == "PPI" else _load(self.root, catalogue[name])[0]
-        return from_data(data, name, Reader(directed=self.directed, repeats="once"))
+        return from_pyg(data, name, Reader(directed=self.directed, repeats="once"))
 
     def _ppi(self) -> Any:
         """All the graphs as one. No edge joins them, so training sees nothing of those that validate or test."""
         from torch_geometric.data import Batch
 
-        graphs = []
-        for part in PARTS:
-            for graph in _load(self.root, OTHERS["PPI"], split=part):
-                for other in PARTS:
-                    graph[f"{other}_mask"] = torch.full((graph.num_nodes,), other == part, device="cpu")
-                graphs.append(graph)
-        return Batch.from_data_list(graphs)
+        parts = {part: _load(self.root, OTHERS["PPI"], split=part) for part in PARTS}
+        return Batch.from_data_list([put_in_part(graph, part) for part, graphs in parts.items() for graph in graphs])
 
 
 class Heterogeneous(GraphData):
@@ -115,7 +106,7 @@ class Heterogeneous(GraphData):
 
     def read(self, columns: dict[str, str]) -> GraphTables:
         name = _look_up(self.name, TYPED)
-        return from_hetero_data(_load(self.root, TYPED[name])[0], name, Reader(), None, self.metapaths)
+        return from_pyg(_load(self.root, TYPED[name])[0], name, Reader(), None, self.metapaths)
 
 
 def _look_up(name: str, catalogue: Catalogue) -> str:
@@ -129,19 +120,8 @@ def _load(root: str, entry: tuple[str, ...], **options: str) -> Any:
     """Load from the raw files. PyG's cache is temporary, so it cannot go stale, and root may be read-only."""
     from torch_geometric import datasets
 
-    kind, *arguments = entry
+    kind, *name = entry
     if kind == "KarateClub":
         return datasets.KarateClub()
-    with tempfile.TemporaryDirectory() as cache, contextlib.redirect_stderr(io.StringIO()):
-        uncached = type(kind, (getattr(datasets, kind),), {"processed_dir": cache})
-        dataset: Any = object.__new__(uncached)
-        try:
-            dataset.__init__(root if arguments else str(Path(root, kind)), *arguments, **options)
-        except Exception as error:  # PyG passes on whatever its downloads and parsers raise
-            names = [dataset.raw_file_names] if isinstance(dataset.raw_file_names, str) else dataset.raw_file_names
-            present = all(Path(path).exists() for path in dataset.raw_paths)
-            raise InputError(
-                f"{entry[-1]} could not be {'read' if present else 'downloaded'} ({str(error)[:120]}). "
-                f"Put good copies of these files in {dataset.raw_dir}: {listing(names, most=24)}."
-            ) from None
-    return dataset
+    place = {"root": root, "name": name[0]} if name else {"root": str(Path(root, kind))}
+    return load_dataset(getattr(datasets, kind), place | options, entry[-1], cached=False)
