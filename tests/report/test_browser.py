@@ -10,7 +10,7 @@ import pytest
 
 import nodelight as nl
 from nodelight.report.words import percent
-from tests.helpers import metrics, predictions
+from tests.helpers import fit, metrics, predictions
 from tests.report.graphs import ODD_NAMES, TEAMS, team_tables
 
 playwright = pytest.importorskip("playwright.sync_api")
@@ -68,6 +68,17 @@ def find(page, text):
     page.keyboard.press("Enter")
     terms = page.locator("#card dt").all_text_contents()
     return dict(zip(terms, page.locator("#card dd").all_text_contents()))
+
+
+def test_a_card_lists_the_neighbours_that_get_most_attention(browser):
+    result = fit(nl.GAT(), nl.Planted(60, 3), max_epochs=3, out="run", report=True)
+    page = browser.new_page()
+    page.goto((result.folder / "report.html").absolute().as_uri())
+    page.locator("#labels .label").first.wait_for()
+    find(page, "17")
+    own = result.attention().astype({"source": str, "target": str}).query("layer == 2 and target == '17' != source")
+    assert page.locator("#attended bdi").all_text_contents() == own.nlargest(3, "attention")["source"].tolist()
+    page.close()
 
 
 def listed(page, name):

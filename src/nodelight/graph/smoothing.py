@@ -56,13 +56,13 @@ def structural_features(adj: Csr, width: int = STRUCTURAL_WIDTH, seed: int = 0) 
 
 
 def reduction(x: Features, rank: int, seed: int) -> Tensor:
-    """The main directions of the features, ``[F, rank]``, half whitened so that the loudest do not drown the rest."""
+    """The main directions of the features, ``[F, rank]``, each divided by the root of its singular value."""
     values, axes = truncated_axes(x, rank, seed, iterations=3)
     return axes * inverse(values.sqrt())
 
 
 def hop_sum(x: Tensor, adj: Csr, hops: int) -> Tensor:
-    """x + T x + ... + T^hops x, for the random walk T with self-loops. What the edges do not bear out fades."""
+    """x + T x + ... + T^hops x, for the random walk T with self-loops. Features that neighbours share grow."""
     walk, total = with_self_loops(adj).row_normalized(), x
 
     def one_more_hop(total: Tensor, rows: slice) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor
 
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
-MOST_REMEMBERED = 8
+MAX_REMEMBERED = 8
 
 _memory: ContextVar[dict[Any, Any] | None] = ContextVar("memory", default=None)
 
@@ -35,7 +35,7 @@ def shared(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
             return function(*args, **kwargs)
         key = function.__qualname__, _contents(args), _contents(sorted(kwargs.items()))
         memory[key] = memory.pop(key) if key in memory else function(*args, **kwargs)
-        if len(memory) > MOST_REMEMBERED:
+        if len(memory) > MAX_REMEMBERED:
             del memory[next(iter(memory))]
         return memory[key]
 

@@ -85,12 +85,12 @@ def _spread_starts(points: Tensor, count: int, restarts: int, draws: torch.Gener
     return torch.stack(centers, dim=1)
 
 
-def _lloyd(points: Tensor, centers: Tensor, most_steps: int = 100) -> Tensor:
+def _lloyd(points: Tensor, centers: Tensor, max_steps: int = 100) -> Tensor:
     centers = centers.clone()
     count, width = centers.shape[1:]
     tolerance = 1e-4 * points.var(0, correction=0).mean()
     moving = torch.arange(len(centers), device=points.device)
-    for _ in range(most_steps):
+    for _ in range(max_steps):
         old = centers[moving].reshape(-1, width)
         closeness = torch.addmm(-0.5 * old.square().sum(1), points, old.T).view(len(points), -1, count)
         members = torch.zeros_like(closeness).scatter_(2, closeness.max(2, keepdim=True).indices, 1).flatten(1)

@@ -12,14 +12,6 @@ from nodelight.linalg.csr import Csr
 from nodelight.linalg.passes import row_wise
 
 
-def damped(adj: Csr) -> Csr:
-    """Return log(1 + weight / median), in units such that their sum is the number of equal edges they are worth."""
-    if not len(adj.values) or adj.values.min() == adj.values.max():
-        return adj if not len(adj.values) or adj.values[0] == 1 else adj.binary()
-    weights = (adj.values.double() / adj.values.median()).log1p()
-    return adj.with_values((weights * weights.sum() / weights.square().sum()).float().clamp(min=1e-6))
-
-
 def as_network(adj: Csr) -> Network:
     """Copy a graph to the host, for the compiled loops."""
     col = row_wise(lambda block: block.to(torch.int32), adj.col)

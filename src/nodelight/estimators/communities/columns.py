@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from nodelight.graph.attributed import Graph
-from nodelight.graph.features import dense, density, idf, row_norms, side_by_side, tfidf, unit_rows
+from nodelight.graph.feature_kinds import are_words
+from nodelight.graph.features import dense, idf, row_norms, side_by_side, tfidf, unit_rows
 from nodelight.graph.smoothing import REDUCED_WIDTH, reduction
 from nodelight.linalg.csr import Csr, Features, entries, row_blocks
 from nodelight.linalg.passes import by_rows, row_wise, summed
@@ -152,7 +153,7 @@ def _groups(graph: Graph) -> list[tuple[list[str], str, Tensor]]:
 
 
 def _are_words(x: Features) -> bool:
-    return x.shape[1] > WIDE and density(x) < 0.5 and bool((entries(x) >= 0).all())
+    return x.shape[1] > WIDE and are_words(x) and bool((entries(x) >= 0).all())
 
 
 def _select(x: Features, features: Tensor) -> Features:

@@ -8,11 +8,11 @@ from torch import Tensor
 
 from nodelight.estimators.base import Context
 from nodelight.estimators.communities.answering import fit_state
-from nodelight.estimators.communities.backbone import damped
 from nodelight.estimators.communities.fitted import Answer, AutoClusterState, extend
 from nodelight.estimators.communities.previous import EarlierRun
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import take_rows
+from nodelight.graph.weights import log_damped
 from nodelight.linalg.csr import Csr
 from nodelight.tasks.clustering import Communities
 
@@ -74,7 +74,7 @@ def _search_graph(graph: Graph, order: Tensor) -> Graph:
         block.indices = places[block.indices]
         return Csr.from_scipy(block).to(order.device)
 
-    adj = damped(Csr.by_rows(renumbered, graph.adj.row_blocks()))
+    adj = log_damped(Csr.by_rows(renumbered, graph.adj.row_blocks()))
     x = None if graph.x is None else take_rows(graph.x, order)
     kinds = None if graph.node_type is None else graph.node_type[order]
     return replace(graph, adj=adj, x=x, node_keys=_node_keys(graph)[order], node_type=kinds)

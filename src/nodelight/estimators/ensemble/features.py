@@ -10,8 +10,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from nodelight.graph.feature_kinds import feature_kinds
 from nodelight.graph.features import row_norms, sparse, unit_rows
 from nodelight.graph.smoothing import smoother
+from nodelight.graph.weights import root_damped
 from nodelight.linalg.csr import Csr, Features, entries
 from nodelight.linalg.passes import by_rows
 from nodelight.linalg.randomness import sample_rows
@@ -26,8 +28,6 @@ MOST_NUMBERS, MOST_FLAGS, DIRECTIONS = 200, 48, 16
 """The trees read that many numeric columns, common words or categories, and main directions of all words."""
 AGGREGATED_NUMBERS, AGGREGATED_OTHERS = 32, 24
 """Of so many of these, they also read summaries over the neighbours."""
-NARROW = 64
-"""Among this few features, a mostly empty one is an amount too, rather than a count of a word."""
 
 
 @dataclass(eq=False)
@@ -44,13 +44,8 @@ class Edges:
 
     @classmethod
     def damped(cls, adj: Csr, out_adj: Csr | None) -> Edges:
-        """Take the square root of the weights, so that no edge drowns the rest, and scale them to average 1."""
-
-        def damp(matrix: Csr) -> Csr:
-            roots = matrix.values.sqrt()
-            return matrix.with_values(roots / roots.mean())
-
-        return cls(damp(adj), None if out_adj is None else damp(out_adj))
+        """Return both matrices with their weights damped."""
+        return cls(root_damped(adj), None if out_adj is None else root_damped(out_adj))
 
     @cached_property
     def smoother(self) -> Csr:
@@ -83,9 +78,7 @@ class Scaling(TypedDict):
 def fit_scaling(x: Features, known: Tensor, targets: Tensor, seed: int) -> Scaling:
     """Learn how to read ``x``. The answers of the ``known`` nodes only put the numeric features in order."""
     sample = sparse(x[sample_rows(len(x), SAMPLE_ROWS, seed, x.device)])
-    filled = sample.binary().column_sums() / len(sample)
-    is_flag = sample.with_values((sample.values != 1).float()).column_sums() == 0
-    is_number = ~is_flag & ((filled > 0.5) | (x.shape[1] <= NARROW))
+    filled, _, is_number = feature_kinds(sample)
     numbers = is_number.nonzero()[:, 0]
     numbers = numbers[relevance(pick(x[known], numbers), targets).argsort(descending=True, stable=True)]
     values = pick(sample, numbers).cpu()  # CUDA has no deterministic median.

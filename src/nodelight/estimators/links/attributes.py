@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse
 import torch
 
+from nodelight.graph.feature_kinds import MAX_WORD_SHARE
 from nodelight.graph.features import dense, density, row_norms, tfidf
 from nodelight.graph.neighbours import nearest_neighbours
 from nodelight.linalg.csr import Csr, Features
@@ -31,7 +32,7 @@ class Attributes:
 
     def __init__(self, x: Features, columns: Sequence[slice], seed: int) -> None:
         present = row_norms(x).numpy() > 0
-        if density(x) > 0.5:  # These are measurements, each in its own unit, rather than words or flags.
+        if density(x) > MAX_WORD_SHARE:  # These are measurements, each in its own unit, rather than words or flags.
             spread, mean = torch.std_mean(dense(x), dim=0, correction=0)
             scaled: Features = torch.where(spread > 1e-6 * mean.abs(), (dense(x) - mean) / spread, 0)
         else:

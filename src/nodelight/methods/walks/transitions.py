@@ -5,7 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from nodelight.graph.features import density, sparse, unit_rows
+from nodelight.graph.feature_kinds import are_words
+from nodelight.graph.features import sparse, unit_rows
 from nodelight.graph.metapaths import identity_columns
 from nodelight.graph.proximity import KEPT_NEIGHBOURS, proximity
 from nodelight.linalg.cache import shared
@@ -31,7 +32,7 @@ class Blocks(NamedTuple):
 
 def as_attributes(x: Features) -> Csr:
     """Non-negative, sparse attributes. A signed column becomes two; a mostly full row keeps its largest few."""
-    if isinstance(x, Csr) or density(x) < 0.5:
+    if isinstance(x, Csr) or are_words(x):
         x = sparse(x)
         if (x.values >= 0).all():
             return x
