@@ -1,5 +1,7 @@
 """A run of an earlier format keeps the graph and the encoding that it had. Anything newer gets today's rules."""
 
+import shutil
+
 import pytest
 import yaml
 
@@ -19,6 +21,15 @@ def test_only_the_config_of_an_old_run_gets_the_old_rules():
     specs = [upgrade_config(config)["data"] for config in (first, second, by_hand, new)]
     assert [spec["class_path"] for spec in specs] == ["StoredFiles", "StoredFiles", "Files", "Files"]
     assert [spec["init_args"].get("format") for spec in specs] == [1, 2, None, None]
+
+
+def test_an_old_config_can_be_read_by_todays_rules(cli):
+    shutil.copytree(STORED / "graphs", "graphs")
+    old, new = (
+        cli(f"inspect --config {STORED}/runs/repeats-DAEGC/config.yaml {flag}") for flag in ("", "--data Files")
+    )
+    assert "add --data Files" in old and "repeats add up" not in old
+    assert "add --data Files" not in new and "repeats add up" in new
 
 
 def test_the_rules_are_no_setting(cliques, refused):

@@ -57,6 +57,10 @@ def test_a_comment_among_the_rows_is_announced():
         ("X,plant,bee\n1,a,x\n2,b,y\n3,a,z\n", "a b x y z"),
         (",geneA,geneB\n0,a,b\n1,b,c\n", "a b c"),
         ("edge_id,tail_no,head_no\n1,7,8\n2,8,9\n3,7,9\n", "7 8 9"),
+        ("id,mentor,mentee\n1,10,20\n2,20,30\n3,30,10\n", "10 20 30"),
+        ("visit_id,doctor,clinic\n1,a,x\n2,b,y\n3,a,z\n", "a x b y z"),
+        ("0,10,20\n1,20,30\n2,10,30\n3,30,10\n4,10,40\n5,40,20\n", "10 20 30 40"),
+        ("h,r,t\n1,0,2\n2,0,3\n", "1 2 3"),
         ("1,a,b\n2,b,c\n3,a,c\n", "a b c"),
         ("1,2,0.5\n2,3,0.5\n3,4,0.5\n", "1 2 3 4"),
         ("student,school,grade\n1,n,A\n2,n,B\n3,s,C\n", "1 2 3 n s"),
@@ -156,6 +160,11 @@ def test_rounded_ids_are_refused(rounded):
     for edges, place in ((f"source;target\na;b\nb;{rounded}\n", "g.csv, line 3"), ("source;target\na;b\n", "n.csv")):
         with pytest.raises(nl.InputError, match=f"{place}.* has been rounded"):
             tables(edges, nodes="n.csv")
+
+
+def test_ids_that_float32_has_rounded_are_refused():
+    with pytest.raises(nl.InputError, match="has been rounded"):
+        nl.Files(pd.DataFrame({"source": np.float32([123456789, 123456790]), "target": [1, 2]})).load()
 
 
 def test_decimal_ids():

@@ -41,6 +41,8 @@ def test_long_vectors_are_kept_whole_and_codes_stay_a_list():
     vectors = np.random.default_rng(0).random((3, 1200))
     close(files(v=list(vectors)).load().graph.x, vectors)
     assert files(v=["3|17", "17|5", "5|3"]).load().feature_names == ["v = 17", "v = 3", "v = 5"]
+    assert files(v=pd.cut([1, 5, 9, 2], [0, 5, 10])).load().graph.columns[0].kind == "category"
+    close(dense(files(v=[[True, False], [True, True]]).load().graph.x), [[1, 0], [1, 1]])
     with pytest.raises(nl.InputError, match="NumPy has cut the vector"):
         files(v=list(map(str, vectors))).load()
 
@@ -50,6 +52,8 @@ def test_long_vectors_are_kept_whole_and_codes_stay_a_list():
     [
         pd.to_timedelta([1, 26, 51], "h"),
         ["0:30:00", "12:00:00", "23:30:00"],
+        ["P1Y", "P1Y6M", "P2Y"],
+        ["9999-12-29 23:59:59.9999999", "9999-12-30 23:59:59.9999999", "9999-12-31 23:59:59.9999999"],
         ["PT5M", "PT1H5M", "PT2H5M"],
         pd.period_range("2023-07", periods=3, freq="M"),
         pd.period_range("2023Q3", periods=3, freq="Q"),

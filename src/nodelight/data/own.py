@@ -142,7 +142,10 @@ class StoredFiles(Files):
     format: Literal[1, 2] = 2
 
     def read(self, columns: dict[str, str]) -> GraphTables:
-        return super().read({"rules": str(self.format)} | columns)
+        return _announced(super().read({"rules": str(self.format)} | columns), columns, "Files")
+
+    def _origin(self, settings: dict[str, Any], columns: dict[str, str]) -> Origin | None:
+        return super()._origin(settings, {"rules": str(self.format)} | columns)
 
 
 class StoredHeteroFiles(HeteroFiles):
@@ -151,7 +154,14 @@ class StoredHeteroFiles(HeteroFiles):
     format: Literal[1, 2] = 2
 
     def read(self, columns: dict[str, str]) -> GraphTables:
-        return super().read({"rules": str(self.format)} | columns)
+        return _announced(super().read({"rules": str(self.format)} | columns), columns, "HeteroFiles")
+
+
+def _announced(tables: GraphTables, columns: dict[str, str], kind: str) -> GraphTables:
+    """An old config may be the template of a new fit, which is then better off with today's rules."""
+    if not columns:
+        tables.notes.append(f"Read by the rules of the release that wrote the config (add --data {kind} for today's).")
+    return tables
 
 
 def _shared_by_tables(columns: dict[str, str]) -> dict[str, str]:

@@ -10,10 +10,11 @@ import scipy.sparse
 
 from nodelight.errors import InputError, listing
 from nodelight.io.edge_rows import EdgeRows
-from nodelight.io.formats import excel, layouts, netkit
+from nodelight.io.formats import excel, netkit
 from nodelight.io.formats.matrices import read_matrix
 from nodelight.io.formats.registry import EXCEL, FORMATS, JSON, NAME_OTHER_FILES, Format, identify
 from nodelight.io.graph_tables import GraphTables
+from nodelight.io.inference import layouts
 from nodelight.io.inference.edges import read_edges
 from nodelight.io.inference.joining import check_ignored, read_table_alone, read_tables
 from nodelight.io.inference.nodes import read_splits

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from nodelight.io import limits
-from nodelight.io.formats.records import from_records
 from nodelight.io.graph_tables import GraphTables
+from nodelight.io.inference.records import from_records
 from nodelight.io.paths import stem
 from nodelight.io.reader import Reader
 

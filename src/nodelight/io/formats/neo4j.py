@@ -7,7 +7,9 @@ from dataclasses import replace
 from nodelight.io.tables.table import Table
 
 KEY = re.compile(r".*:(ID|START_ID|END_ID)(?:\((.*)\))?(?:\{.*\})?")
-TYPED = re.compile(r"(?i)(.+):(?:int|long|float|double|boolean|byte|short|char|string|point|\w*date|\w*time)(?:\[\])?")
+TYPED = re.compile(
+    r"(?i)(.+):(?:int|long|float|double|boolean|byte|short|char|string|point|duration|\w*date|\w*time)(?:\[\])?"
+)
 
 
 def is_neo4j_header(cells: Sequence[str]) -> bool:

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from nodelight.io import limits
-from nodelight.io.formats.records import Values, from_records
 from nodelight.io.graph_tables import GraphTables
+from nodelight.io.inference.records import Values, from_records
 from nodelight.io.paths import stem
 from nodelight.io.reader import Reader
 

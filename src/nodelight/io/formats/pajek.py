@@ -73,7 +73,10 @@ def read_pajek(path: Path, reader: Reader) -> tuple[EdgeRows, pd.DataFrame | Non
 
 def _parse(path: Path, reader: Reader) -> Sections:
     found, section, matrix_row = Sections(), "", 0
-    for number, line in enumerate(limits.read_markup(path).decode(reader.codec).splitlines(), 1):
+    text = limits.read_markup(path).decode(reader.codec)
+    if (count := len(re.findall(r"(?im)^\*network\b", text))) > 1:
+        reader.notes.append(f"{path.name} holds {count:,} networks, of which the first is read.")
+    for number, line in enumerate(text.splitlines(), 1):
         if len(line) > limits.MAX_LINE:
             limits.refuse_long_line(path.name, number)
         words = [quoted or bare for quoted, bare in WORD.findall(line)]

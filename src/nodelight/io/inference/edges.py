@@ -22,6 +22,7 @@ from nodelight.io.tables.ids import (
     has_float_marks,
     index_in,
     refuse_blank,
+    refuse_short_floats,
     saved_as_floats,
     without_float_marks,
 )
@@ -55,8 +56,11 @@ def read_edges(reader: Reader, source: Any, ids: pd.Index | None) -> EdgeRows:
         reader.notes.append(f"{table.where(len(table) - 1)}: skipped, as a total.")
         table = table.head(-1)
     rows = EdgeRows(table, table_ends(table, columns))
-    if reader.rules.expands_exponents and (whole := expand_exponents(rows.linked, rows.place_of)) is not rows.linked:
-        rows = replace(rows, ends=united(*(end._replace(ids=whole) for end in rows.ends)))
+    if reader.rules.expands_exponents:
+        for column in columns:
+            refuse_short_floats(table, column)
+        if (whole := expand_exponents(rows.linked, rows.place_of)) is not rows.linked:
+            rows = replace(rows, ends=united(*(end._replace(ids=whole) for end in rows.ends)))
     if reader.rules.tidies_cells:
         rows = _tidy_ids(reader, rows, ids)
     if not len(rows.table):

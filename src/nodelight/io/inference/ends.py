@@ -40,6 +40,8 @@ def _likely_ends(reader: Reader, table: Table, names: list[str]) -> list[str]:
     if {"START_ID", "END_ID"} <= set(spaces):
         return [spaces["START_ID"][0], spaces["END_ID"][0]]
     about_ends = [name for name in names if checks and set(split_words(name)) & roles.ABOUT_EDGES]
+    if checks and [plain(name) for name in names[:3]] in (["h", "r", "t"], ["s", "p", "o"], ["s", "r", "o"]):
+        return [names[0], names[2]]
     own = [name for name in names if name not in about_ends]
     if table.has_header and (pair := kinds.familiar_ends(own) or kinds.twin_ends(own)):
         return list(pair)
@@ -55,29 +57,27 @@ def _likely_ends(reader: Reader, table: Table, names: list[str]) -> list[str]:
 
 
 def _numbers_the_rows(table: Table, sample: Table, columns: list[str]) -> bool:
-    """Whether the first column is the number or the id of each edge, and two of those after it are nodes."""
+    """Whether the first column is the number or the id of each edge, and the two after it are nodes."""
     name, (first, second, third) = columns[0], (sample.text(column) for column in columns[:3])
-    is_generic = bool(table.has_header) and set(kinds.header_words(name)) <= roles.ROW_WORDS
-    if len(sample) < 3 or not first.is_unique or not (is_generic or counts_rows(table, name)):
+    words = set(kinds.header_words(name)) if table.has_header else {"column"}
+    is_generic, is_counter = words <= roles.ROW_WORDS, counts_rows(table, name)
+    if len(sample) < 3 or not first.is_unique or not (is_generic or is_counter):
         return False
-    if _are_words(second) and _share(second, first) < 0.5:  # The second column holds other nodes than the first.
-        if _are_words(third) and (is_generic or not table.has_header):
-            return third.nunique() > 2 or _share(second, third) > 0
-        if _are_words(third):  # A table of students, their schools and their grades starts with an end.
-            return _share(second, third) > 0
-    if not is_generic or not all(cells.str.fullmatch(r"\d+").all() or _are_words(cells) for cells in (second, third)):
+    if _are_words(second):
+        if not _are_words(third) or _share(second, first) >= 0.5:
+            return False
+        # A table of students, their schools and their grades starts with an end.
+        return _share(second, third) > 0 or (third.nunique() > 2 and not words & roles.ENTITIES)
+    is_measure = set(split_words(columns[2])) & {*roles.WEIGHT_WORDS, *roles.MEASURES}
+    if is_measure or not all(cells.str.fullmatch(r"\d+").all() or _are_words(cells) for cells in (second, third)):
         return False
-    if (
-        set(split_words(columns[2])) & {*roles.WEIGHT_WORDS, *roles.MEASURES}
-        or _are_words(first) == _are_words(second) is True
-    ):
-        return False
-    is_named = all(set(split_words(column)) & set(roles.ID_WORDS) for column in columns[1:3])
-    if is_named or (not first.name.lower().endswith("id") and counts_rows(table, name)):
+    are_alike = min(_share(second, third), _share(third, second)) >= 0.5
+    if not is_generic:  # Without a header, the third column may be a weight that takes the same values by chance.
+        return are_alike and len(sample) > 5 and third.nunique() > 3 and not words & roles.ENTITIES
+    are_named = all(set(split_words(column)) & set(roles.ID_WORDS) for column in columns[1:3])
+    if are_alike or are_named or (is_counter and plain(name) != "id"):
         return True
-    raise InputError(
-        f'{table.name}: does "{name}" number the edges, or is it one of their ends? Name the ends: {FLAGS}.'
-    )
+    raise InputError(f'{table.name}: does "{name}" number the edges, or is it an end? Name the two ends: {FLAGS}.')
 
 
 def _is_triple(sample: Table, columns: list[str]) -> bool:

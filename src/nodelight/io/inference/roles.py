@@ -123,3 +123,5 @@ NOUNS = frozenset(
     {*TWO_KINDS[0], *TWO_KINDS[1], *(word for pair in ONE_KIND_ENDS for word in pair), *RELATIVES, "node", "vertex"}
     | {"protein", "account", "airport", "city", "station", "country", "character", "word", "team", "player", "company"}
 )
+ENTITIES = NOUNS - {"order", "invoice", "event"}
+"""Nouns whose ids, one to a row, are nodes rather than the numbers of edges."""

@@ -1,11 +1,14 @@
 """The cells of a DataFrame. Those that are neither numbers nor text get the text that a CSV file would have."""
 
-import decimal
 from collections.abc import Iterator
+from contextlib import suppress
+from decimal import MAX_PREC, Context, Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from nodelight.io.rules import Rules
 
@@ -32,33 +35,47 @@ def _plain_columns(name: Any, cells: pd.Series, rules: Rules) -> Iterator[tuple[
     if isinstance(cells.dtype, pd.SparseDtype):
         cells = cells.sparse.to_dense()
     first = cells[at] if cells.dtype.kind == "O" and (at := cells.first_valid_index()) else None
-    if isinstance(first, bytes):
-        cells = _decoded(cells)
-    elif isinstance(first, dict) and set(first) != SPARK_VECTOR and first and rules.reads_typed_cells:
+    if first is not None and pd.api.types.infer_dtype(cells.astype(object)) in ("bytes", "mixed", "mixed-integer"):
+        cells = cells.astype(object).map(_decoded)
+    if isinstance(first, dict) and set(first) != SPARK_VECTOR and first and rules.reads_typed_cells:
         inner = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in cells], cells.index, dtype=object)
         for key, part in inner.items():
             yield from _plain_columns(f"{name}[{key}]", part, rules)
-        return
-    elif isinstance(first, list | tuple | np.ndarray | dict | decimal.Decimal) and rules.reads_typed_cells:
-        cells = cells.astype(object).map(_spelled, na_action="ignore")
-    yield name, cells
+    elif (isinstance(first, list | tuple | dict | Decimal) or getattr(first, "ndim", 0)) and rules.reads_typed_cells:
+        yield name, _spelled_column(cells.astype(object), first)
+    else:
+        yield name, cells
 
 
-def _decoded(cells: pd.Series) -> pd.Series:
-    """Bytes as UTF-8, or all as hexadecimal if they are binary, such as hashes and UUIDs."""
+def _decoded(cell: Any) -> Any:
+    """Bytes as UTF-8, or as hexadecimal if they are binary, such as hashes and UUIDs."""
     try:
-        return cells.astype(object).map(lambda cell: cell.decode() if isinstance(cell, bytes) else cell)
+        return cell.decode() if isinstance(cell, bytes) else cell
     except UnicodeError:
-        return cells.astype(object).map(lambda cell: cell.hex() if isinstance(cell, bytes) else cell)
+        return cell.hex()
+
+
+def _spelled_column(cells: pd.Series, first: Any) -> pd.Series:
+    """Arrow spells arrays of floats several times as fast as Python does."""
+    with suppress(pa.ArrowException):
+        if isinstance(first, np.ndarray) and first.dtype in (np.float32, np.float64):
+            lists = pa.array(cells).cast(pa.large_list(pa.large_string()))
+            lists = pa.LargeListArray.from_arrays(lists.offsets, lists.values.fill_null("nan"), mask=lists.is_null())
+            return "[" + pd.Series(pc.binary_join(lists, pa.scalar(",", pa.large_string())), cells.index, "str") + "]"
+    return cells.map(_spelled, na_action="ignore")
 
 
 def _spelled(cell: Any) -> Any:
     """NumPy's own text of an array is rounded and cut short, and a decimal's has the zeros of its scale."""
-    if isinstance(cell, decimal.Decimal):
-        return f"{cell.normalize(decimal.Context(decimal.MAX_PREC)):f}"
+    if isinstance(cell, Decimal):
+        return f"{cell.normalize(Context(MAX_PREC)):f}"
     if isinstance(cell, dict) and set(cell) == SPARK_VECTOR:
         values = _spelled(cell["values"])
         return values if cell["type"] else f"({int(cell['size'])},{_spelled(cell['indices'])},{values})"
-    if isinstance(cell, np.ndarray) and cell.dtype == np.float32:
-        return f"[{', '.join(map('{:.9g}'.format, cell.ravel().tolist()))}]"
-    return str(cell.ravel().tolist()) if isinstance(cell, np.ndarray) else cell
+    if not isinstance(cell, list | tuple) and not getattr(cell, "ndim", 0):
+        return cell
+    items = list(cell) if isinstance(cell, list | tuple) else cell.tolist()
+    if items and isinstance(items[0], list | np.ndarray):
+        return f"[{', '.join(_spelled(item)[1:-1] for item in items)}]"
+    items = [item.item() if isinstance(item, np.generic) else item for item in items]
+    return str([int(item) if isinstance(item, bool) else item for item in items])

@@ -15,6 +15,10 @@ from nodelight.io.tables.table import Table
 FLOAT_MARK = r"\.0+$"
 EXPONENT = r"-?\d(?:(?:[.,]\d+)?[eE]\+\d\d|\.\d+E\d\d?)"
 """A number with an exponent, as programs write one. A code such as ``1e5`` or ``2310009E13`` does not fit."""
+ROUNDED = (
+    "has been rounded, as a spreadsheet or a column of floats does to long numbers, so different nodes may now share "
+    "it. Export the ids again, as text."
+)
 
 
 def refuse_blank(table: Table, column: str, blank: np.ndarray, fix: str = "Fill it in, or remove the row.") -> None:
@@ -87,16 +91,21 @@ def expand_exponents(ids: pd.Index, place_of: Callable[[str], str]) -> pd.Index:
         # R and Java write an exponent where only zeros are left out. Excel and awk round, to six digits or fewer.
         is_short = len(text) < length and (length < 12 or ("e" in text and digits < 4))
         if number >= 2**53 or not (digits >= length or is_short or "+" not in text):
-            raise InputError(
-                f'{place_of(text)}: the id "{text}" has been rounded, as a spreadsheet or a column of floats does to '
-                "long numbers, so different nodes may now share it. Export the ids again, as text."
-            )
+            raise InputError(f'{place_of(text)}: the id "{text}" {ROUNDED}')
         expanded[text] = str(int(number))
     return ids.where(~ids.isin(expanded), ids.map(expanded)).astype("str") if expanded else ids
 
 
+def refuse_short_floats(table: Table, column: str) -> None:
+    """Refuse ids in float32 that are too long for it."""
+    if (cells := table.frame[column]).dtype == np.float32 and (rounded := cells.abs() > 2**24).any():
+        place, text = table.first(rounded, table.text(column))
+        raise InputError(f'{place}: the id "{text}" {ROUNDED}')
+
+
 def with_exponents_expanded(table: Table, column: str) -> Table:
     """Return the table with ``expand_exponents`` applied to a column of ids."""
+    refuse_short_floats(table, column)
     cells = table.text(column)
     ids = pd.Index(cells.array)
     expanded = expand_exponents(ids, lambda text: table.first(cells == text, cells)[0])

@@ -21,9 +21,10 @@ COMMA = r"-?(?:\d{1,3}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?"
 DATE = (
     r"(?:\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4})(?:[ T]\d.*)?"
 )
-DURATION = (
-    r"-?\d+ days?,?(?: \+?\d+:\d\d:[\d.]+)?|-?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?|-?P(?:\d+[DW])?T[\d.HMS]+|P\d+[DW]"
-)
+DURATION = r"-?\d+ days?,?(?: \+?\d+:\d\d:[\d.]+)?|-?\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
+ISO_DURATION = r"P(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)W)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?"
+ISO_SECONDS = (31_556_952, 2_629_746, 604_800, 86_400, 3_600, 60, 1)
+ISO_DATE = r"\d{4}-\d\d-\d\d(?:[ T]\d.*)?"
 PERIOD = r"[12]\d{3}(?:-(?:0[1-9]|1[0-2])|-?Q[1-4])|[12]\d{3}-[01]\d-[0-3]\d/\d{4}-\d\d-\d\d"
 
 
@@ -90,16 +91,31 @@ def read_dates(cells: Cells, unit: Literal["s", "D"] = "D") -> np.ndarray | None
 
 
 def read_spans(cells: Cells) -> np.ndarray | None:
-    """Return each row's duration, or the start of its month, quarter or week, in seconds, if the column holds those."""
-    texts, first = pd.Series(cells.texts, dtype="str").where(~cells.missing), cells.texts.filter(~cells.missing)[:1]
-    for pattern in (DURATION, PERIOD):
-        if matches(first, pattern).any() and (matches(cells.texts, pattern) | cells.missing).all():
-            if pattern == DURATION:
-                texts = texts.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True)
-                return pd.to_timedelta(texts, errors="coerce").dt.total_seconds().to_numpy()[cells.codes]
-            starts = texts.map(lambda text: pd.Period(text[:10]).asfreq("s", "start").ordinal, na_action="ignore")
-            return starts.to_numpy(np.float64)[cells.codes]
-    return None
+    """Return each row's duration, or the start of its month, quarter or week, in seconds, if the column holds those.
+
+    Dates that ``read_dates`` gave up on are read too, with NaN for each one that is not valid.
+    """
+    filled = cells.texts.filter(~cells.missing)
+
+    def are_all(pattern: str) -> bool:
+        return len(filled) > 0 and all(matches(part, pattern).all() for part in (filled[:1], filled))
+
+    if not are_all(f"{DURATION}|{ISO_DURATION}|{PERIOD}|{ISO_DATE}"):
+        return None
+    texts = pd.Series(cells.texts, dtype="str").where(~cells.missing)
+    if are_all(DURATION):
+        spans = pd.to_timedelta(texts.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True), errors="coerce")
+        seconds = spans.dt.total_seconds().to_numpy()
+    elif are_all(ISO_DURATION):
+        parts = texts.str.extract(ISO_DURATION).astype(float) * ISO_SECONDS
+        seconds = parts.sum(axis=1, min_count=1).to_numpy()
+    elif are_all(PERIOD):
+        starts = texts.map(lambda text: pd.Period(text[:10]).asfreq("s", "start").ordinal, na_action="ignore")
+        seconds = starts.to_numpy(np.float64)
+    else:  # With nanoseconds, as SQL Server writes its last date, a year past 2262 would not fit.
+        texts = texts.str.replace(r"(\.\d{6})\d+", r"\1", regex=True)
+        seconds = seconds_since_1970(pd.to_datetime(texts, errors="coerce", format="ISO8601", utc=True))
+    return seconds[cells.codes]
 
 
 def seconds_since_1970(dates: pd.Series, unit: Literal["s", "D"] = "s") -> np.ndarray:

@@ -7,7 +7,16 @@ import pandas as pd
 
 from nodelight.errors import InputError
 from nodelight.io.tables.cells import Cells
-from nodelight.io.tables.numbers import Decimal, plain_numbers, read_dates, read_numbers, read_spans, seconds_since_1970
+from nodelight.io.tables.numbers import (
+    DATE,
+    PERIOD,
+    Decimal,
+    plain_numbers,
+    read_dates,
+    read_numbers,
+    read_spans,
+    seconds_since_1970,
+)
 from nodelight.io.tables.table import Table
 
 UNIX_TIMES = 3e8, 4.2e9
@@ -60,7 +69,7 @@ def read_times(table: Table, column: str, decimal: Decimal) -> np.ndarray:
 def holds_dates(table: Table, column: str) -> bool:
     """Return whether the column's first cell is written as a date, a month or a quarter."""
     first = table.head(1).text(column)
-    return bool(first.str.match(r"\d+[-/. ]\w+[-/. ]\d|[A-Za-z]{3,9} \d+, \d{4}|\d{4}(?:-\d\d|-?Q\d)$").any())
+    return bool(first.str.fullmatch(f"{DATE}|{PERIOD}").any())
 
 
 def unix_unit(times: np.ndarray) -> float | None:

@@ -11,7 +11,8 @@ from nodelight.io.tables.cells import Cells, contains, matches
 
 NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|nan|NaN|None|null)"
 GAP = r"(?:\s*[,;|]\s*|\s+)"
-DENSE = rf"[\[({{]?\s*{NUMBER}(?:{GAP}{NUMBER})+\s*[\])}}]?"
+SEVERAL = rf"\s*{NUMBER}(?:{GAP}{NUMBER})+\s*"
+DENSE = rf"{SEVERAL}|\[{SEVERAL}\]|\({SEVERAL}\)|\{{{SEVERAL}\}}|\[{NUMBER}\]"
 SPARSE = r"\(\d+, ?\[[\d., ]*\], ?\[[-+\d.,eE ]*\]\)"
 SHORTENED = rf"\[\s*(?:{NUMBER},?\s+){{3}}\.\.\.,?(?:\s+{NUMBER},?){{3}}\s*\]"
 
