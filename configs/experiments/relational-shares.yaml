@@ -1,15 +1,12 @@
-# Their accuracy against the share of labels known.
-seeds: 5
+# The relational classifiers' accuracy against the share of labels known.
+seeds: 3
 methods:
   WVRN:
-  CDRN:
   NBC:
-  NLB:
-  CPD:
-  LinBP:
   CPDRN:
   NLB2:
   NBC2:
+  NBC2, second order alone: {model: NBC2, model.preset: paper}
 graphs:
   Texas: {data: Benchmark, data.name: Texas}
   Wisconsin: {data: Benchmark, data.name: Wisconsin}

@@ -10,6 +10,7 @@ methods:
   CPDRN:
   NLB2:
   NBC2:
+  NBC2, second order alone: {model: NBC2, model.preset: paper}
 graphs:
   Texas: {data: Benchmark, data.name: Texas}
   Cornell: {data: Benchmark, data.name: Cornell}

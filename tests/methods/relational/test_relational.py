@@ -1,5 +1,3 @@
-from unittest import mock
-
 import numpy as np
 import pytest
 import torch
@@ -40,8 +38,40 @@ def chances(result):
 @pytest.mark.parametrize("name", AFTER_1_AND_99_SWEEPS)
 def test_worked_example(name):
     for sweeps, expected in zip((1, 99), AFTER_1_AND_99_SWEEPS[name]):
-        result = fit(make(name, sharpness=1, use_prior=False), EXAMPLE, max_epochs=sweeps)
+        result = fit(
+            make(name, sharpness=1, use_prior=False, first_order_weight=0, second_order_weight=1),
+            EXAMPLE,
+            max_epochs=sweeps,
+        )
         close(chances(result)[:, 0], [1, 0, 1, 0, *expected], 6e-5)
+
+
+def test_nbc2_multiplies_the_odds_of_both_orders():
+    first, second = (torch.tensor(AFTER_1_AND_99_SWEEPS[name][0]).logit() for name in ("NBC", "NBC2"))
+    close(chances(fit(nl.NBC2(), EXAMPLE, max_epochs=1))[4:, 0], (first + second / 2).sigmoid(), 1e-4)
+
+
+def test_nbc2_uses_a_known_neighbour_that_the_papers_form_ignores():
+    """Separate pairs, each of two classes, so no node has a second-order neighbour."""
+    known = (torch.arange(20) < 10) | (torch.arange(20) % 4 % 3 == 0)
+    pairs = Data(edge_index=torch.arange(20).view(10, 2).T, y=torch.arange(20) % 2, train_mask=known, test_mask=~known)
+    pairs.num_nodes = 20
+    assert fit(nl.NBC2(), pairs).metrics["test/acc"] == 1 > fit(nl.NBC2(preset="paper"), pairs).metrics["test/acc"]
+
+
+def test_netkits_table_by_hand():
+    """The known path has the classes 0, 0, 0, 1, and node 4 hangs from node 3. P(0 | a neighbour of 1) is 2/3."""
+    path = torch.tensor([[0, 1, 2, 3], [1, 2, 3, 4]])
+    graph = Data(edge_index=path, y=torch.tensor([0, 0, 0, 1, 0]), train_mask=torch.arange(5) < 4, num_nodes=5)
+    close(chances(fit(nl.NBC(preset="paper"), graph))[4], [4 / 5, 1 / 5], 1e-6)
+    close(chances(fit(nl.NBC(), graph))[4], [12 / 19, 7 / 19], 1e-6)
+
+
+def test_linbp_of_the_paper_solves_the_equation_with_the_echo_term():
+    method = fit(nl.LinBP(preset="paper"), EXAMPLE, max_epochs=40).method
+    (weights, _, evidence, h), f = method.inputs, method.state["beliefs"]
+    w = weights.to_dense()
+    close(f, evidence + w @ f @ h - w.square().sum(1).diag() @ f @ h @ h, 1e-6)
 
 
 def test_linbp_worked_example():
@@ -105,13 +135,14 @@ def tilted_graph(seed):
     return Data(edge_index=graph.edge_index, y=graph.y, train_mask=known, test_mask=~known, num_nodes=1000)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["NLB", "NLB2", "NBC2"])
 @settings(max_examples=2)
 @given(seeds)
 def test_inference_goes_back_before_one_class_floods_the_graph(name, seed):
-    assert fit(make(name, refit=False), tilted_graph(seed), max_epochs=20).metrics["test/acc"] > 0.9
-    with mock.patch.object(Agreement, "has_drifted", return_value=False):
-        assert fit(make(name, refit=False), tilted_graph(seed), max_epochs=20).metrics["test/acc"] < 0.3
+    stopped, left = (make(name, preset="paper", start="zero", stop_drift=stop) for stop in (True, False))
+    assert fit(stopped, tilted_graph(seed), max_epochs=20).metrics["test/acc"] > 0.9
+    assert fit(left, tilted_graph(seed), max_epochs=20).metrics["test/acc"] < 0.3
 
 
 @pytest.mark.parametrize("name", ["CDRN", "NBC", "NLB", "CPDRN", "NLB2", "NBC2"])
@@ -132,6 +163,7 @@ def test_votes_that_run_away_are_undone_and_stay_undone(name):
         assert again.predictions.equals(result.predictions)
 
 
+@pytest.mark.slow
 def test_a_fading_echo_is_not_taken_for_drift():
     result = fit(nl.NBC(), nl.Planted(30_000, num_features=0, known_share=0.1), max_epochs=15)
     assert result.metrics["test/acc"] > 0.97 and len(result.history) == 15

@@ -14,8 +14,13 @@ from nodelight.linalg.tensors import inverse
 class TwoHopAggregator(NamedTuple):
     """S1(V) = W V, and S2(V) = G (W V) - e * V, in float64.
 
-    S2 sums, over each neighbour j of i, the mix of j's *other* neighbours. Taking away e * V is what keeps a node from
-    hearing its own label.
+    S2 sums, over each neighbour j of i, the mix of j's *other* neighbours. Subtracting e * V removes the walks that
+    return to i, so a node's own label is never part of its evidence.
+
+    Args:
+        weights: W, the edges' weights.
+        relay: G, each weight w_ij over the total weight of j's other edges.
+        self_weight: e, the weight of the two-step walks from each node back to itself, ``[N, 1]``.
     """
 
     weights: Csr
@@ -24,7 +29,7 @@ class TwoHopAggregator(NamedTuple):
 
     @classmethod
     def of(cls, adj: Csr, count_walks: bool = False) -> TwoHopAggregator:
-        """With ``count_walks`` every walk i-j-k counts in full; otherwise each neighbour has one voice, hub or not."""
+        """With ``count_walks`` every walk i-j-k counts in full. Otherwise the walks through each j sum to w_ij."""
         weights = adj.with_values(adj.values.double())
         others = (weights.row_sums()[adj.col] - weights.values) * (adj.counts[adj.col] > 1)
         relay = weights if count_walks else weights.with_values(weights.values * inverse(others))
@@ -37,7 +42,7 @@ class TwoHopAggregator(NamedTuple):
         return self.weights @ values
 
     def second(self, first: Tensor, own: Tensor) -> Tensor:
-        """From S1 of all nodes, and the values of these rows."""
+        """Return S2 for these rows, from S1 of all nodes and from these rows' own values."""
         return (self.relay @ first).addcmul_(self.self_weight, own, value=-1)
 
 

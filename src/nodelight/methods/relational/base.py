@@ -25,13 +25,16 @@ from nodelight.settings import Natural, Share, Weight
 from nodelight.tasks.prediction import Prediction
 
 EMPTY = 1e-9
-MOST_NODES_IN_TURN = 200_000
+"""A row with a smaller sum holds no evidence."""
+MAX_SEQUENTIAL_NODES = 200_000
 EXAMPLES, EXAMPLES_PER_CLASS = 10_000, 100
-"""Work that each sweep does for known nodes is done for a sample of them, of the larger of these sizes."""
+"""Each sweep scores and refits on a sample of the known nodes, of the larger of these two sizes."""
+NETKIT_SETTINGS = {"start": "prior", "stop_drift": False}
+"""Collective inference as in NetKit (Macskassy and Provost, 2007)."""
 
 
 class RelationalState(TypedDict, total=False):
-    """What a relational classifier is made of: the known labels, and how far inference has come."""
+    """What a relational classifier saves: the known labels, and the progress of inference."""
 
     known_nodes: Tensor
     known_classes: Tensor
@@ -45,7 +48,7 @@ class RelationalState(TypedDict, total=False):
     best_imbalance: float
     best_beliefs: Tensor
     example_sums: Tensor
-    """What a sample of the known nodes hear from their neighbours, without the echo of their own labels."""
+    """The neighbour sums of a sample of the known nodes, without the feedback of their own labels."""
     stopped: Literal["converged", "drifted"]
 
 
@@ -64,7 +67,7 @@ class KnownLabels(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph, state: RelationalState, sizes: Sizes) -> "KnownLabels":
-        """They are all that such a classifier is made of, so they are kept in its state."""
+        """Take the labels from the graph the first time, and from ``state`` after that, so a checkpoint has them."""
         if "known_nodes" not in state:
             assert graph.y is not None and graph.train is not None
             state["known_nodes"], state["known_classes"] = graph.train, graph.y[graph.train]
@@ -74,9 +77,9 @@ class KnownLabels(NamedTuple):
         return cls(nodes, classes, flags, (flags.sum(0) + 1) / (len(nodes) + sizes.num_classes))
 
     def sample(self, seed: int) -> "KnownLabels":
-        """Return these with fewer ``nodes`` and ``classes``, if there are very many."""
-        most = max(EXAMPLES, EXAMPLES_PER_CLASS * len(self.prior))
-        kept = sample_rows(len(self.nodes), most, seed, self.nodes.device)
+        """Return a copy whose ``nodes`` and ``classes`` are a sample, if there are very many."""
+        size = max(EXAMPLES, EXAMPLES_PER_CLASS * len(self.prior))
+        kept = sample_rows(len(self.nodes), size, seed, self.nodes.device)
         return self._replace(nodes=self.nodes[kept], classes=self.classes[kept])
 
 
@@ -88,6 +91,14 @@ class NeighbourSums(NamedTuple):
 
 
 class Inputs(NamedTuple):
+    """What ``prepare`` computes.
+
+    Args:
+        fitted: What ``learn`` returned.
+        groups: For sequential inference, the sets of nodes that are updated together, each with its rows.
+        examples: A sample of the known nodes.
+    """
+
     aggregator: TwoHopAggregator
     known: KnownLabels
     fitted: Any
@@ -107,7 +118,8 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
         annealing: Each relaxation sweep's step is this times the last one's.
         tolerance: Stop once no belief would change by this much. Gibbs sampling never stops early.
         burn_in: The Gibbs sweeps that are not counted.
-        count_walks: Let every two-step walk count in full, so that hubs have a louder voice.
+        count_walks: Let every two-step walk count in full, which gives hubs more weight.
+        stop_drift: If inference starts to give one class far too many nodes, go back to the best sweep and stop.
 
     Example:
         >>> class SquaredVote(nl.Relational):
@@ -124,6 +136,7 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
     tolerance: Weight = 1e-6
     burn_in: Natural = 100
     count_walks: bool = False
+    stop_drift: bool = True
 
     reach: ClassVar[int] = 1
     """2 if ``vote`` reads second-order neighbours."""
@@ -131,25 +144,26 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
     adjustable = ("tolerance",)
 
     def learn(self, sums: NeighbourSums, known: KnownLabels) -> Any:
-        """Fit, from what each known node hears of the known labels alone."""
+        """Fit to each known node's sums of its neighbours' known labels. The result is ``inputs.fitted``."""
 
     def message(self, beliefs: Tensor) -> Tensor:
-        """What nodes of these beliefs send."""
+        """Return what nodes with these beliefs send to their neighbours."""
         return beliefs
 
     def known_message(self, flags: Tensor) -> Tensor:
+        """Return what known nodes send, from their one-hot labels."""
         return self.message(flags)
 
     @abstractmethod
     def vote(self, sums: NeighbourSums) -> Tensor:
-        """Class probabilities, from the sums of messages."""
+        """Return class probabilities, from the sums of messages."""
 
     @property
     def prior(self) -> Tensor:
         return self.inputs.known.prior
 
     def or_prior(self, scores: Tensor) -> Tensor:
-        """Rows scaled to sum to one. An empty row is the prior."""
+        """Scale the rows to sum to one. An empty row becomes the prior."""
         total = scores.clamp_(min=0).sum(1, keepdim=True)
         return torch.where(total > EMPTY, scores / total, self.prior)
 
@@ -169,8 +183,10 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
         super().check(graph)
         if self.start == "attributes" and graph.x is None:
             raise InputError("start is attributes, but the graph has none. Use zero or prior.")
-        if self.inference != "relaxation" and graph.num_nodes > MOST_NODES_IN_TURN:
-            raise InputError(f"{self.inference} inference is limited to {MOST_NODES_IN_TURN:,} nodes. Use relaxation.")
+        if self.inference != "relaxation" and graph.num_nodes > MAX_SEQUENTIAL_NODES:
+            raise InputError(
+                f"{self.inference} inference is limited to {MAX_SEQUENTIAL_NODES:,} nodes. Use relaxation."
+            )
 
     def step_bytes(self, nodes: int, edges: int) -> float:
         return 80 * nodes * self.sizes.num_classes + 50 * edges
@@ -196,23 +212,23 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
         with torch.autocast(self.device.type, enabled=False):
             votes, agreement = self._votes(beliefs)
             if self.inference == "relaxation":
-                pull = votes.sub_(beliefs)
-                self.state["beliefs"] = beliefs.add(pull, alpha=self.annealing**self.current_epoch)
+                update = votes.sub_(beliefs)
+                self.state["beliefs"] = beliefs.add(update, alpha=self.annealing**self.current_epoch)
             else:
                 self.state["beliefs"] = self._sweep_in_turn(beliefs.clone())
-                pull = self.state["beliefs"] - beliefs
+                update = self.state["beliefs"] - beliefs
         if self.inference == "gibbs" and self.current_epoch >= self.burn_in:
             self.state["draws"] = self.state["beliefs"] + self.state.get("draws", 0)
-        change = pull.abs_().max()
-        if self.inference != "gibbs":  # A sampler should wander.
+        change = update.abs_().max()
+        if self.inference != "gibbs":  # Gibbs sampling never settles, so it is never stopped.
             if float(change.float()) < self.tolerance:
                 self.state["stopped"] = "converged"
-            if self.inputs.fitted is not None:  # A plain vote only averages, and cannot run away.
+            if self.stop_drift and self.inputs.fitted is not None:  # A plain vote only averages, and cannot drift.
                 self._undo_drift(agreement)
-        return {"change": change, "mean_change": pull.mean(), "known_accuracy": agreement.accuracy}
+        return {"change": change, "mean_change": update.mean(), "known_accuracy": agreement.accuracy}
 
     def _undo_drift(self, agreement: Agreement) -> None:
-        """A fitted vote can feed on its own guesses until one class floods the graph. Then take the best sweep."""
+        """A fitted vote can amplify its own errors until one class takes every node. Then restore the best sweep."""
         state, accuracy = self.state, float(agreement.accuracy)
         if accuracy >= state.get("best_accuracy", 0.0):
             state["best_sweep"], state["best_beliefs"] = self.current_epoch + 1, state["beliefs"]
@@ -225,7 +241,7 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
             self.note(f"Inference drifted from the known labels, so it went back to sweep {self.state['best_sweep']}.")
         beliefs = self.state.get("draws", self.state["beliefs"])
         if self.inference != "relaxation" and "draws" not in self.state:
-            beliefs = self._votes(beliefs)[0]  # the labels are settled; these are the odds behind them
+            beliefs = self._votes(beliefs)[0]  # The beliefs are one-hot, and these are the probabilities behind them.
         return Prediction(probabilities=self.or_prior(beliefs.clone()))
 
     def _first_beliefs(self, graph: Graph, known: KnownLabels) -> Tensor:
@@ -247,24 +263,24 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
         return messages.index_copy_(0, known.nodes, table[known.classes])
 
     def _votes(self, beliefs: Tensor) -> tuple[Tensor, Agreement]:
-        """Every node's, with the known ones put right; and how far those were right already."""
+        """Return every node's votes, with the known nodes' set to their labels, and how well theirs had matched."""
         aggregator, known, fitted, _, examples = self.inputs
         sums = self._neighbour_sums(aggregator, self._messages(beliefs))
         own = NeighbourSums(*(order.index_select(0, examples.nodes) for order in sums))
-        if cancels_echo := self.reach == 1 and self.inference == "relaxation" and fitted is not None:
-            heard = self.state.get("example_sums", own.first)
-            own = NeighbourSums(heard.clone(), heard.clone())
+        if removes_feedback := self.reach == 1 and self.inference == "relaxation" and fitted is not None:
+            previous = self.state.get("example_sums", own.first)
+            own = NeighbourSums(previous.clone(), previous.clone())
         self._refit(own, examples)
-        if cancels_echo:
+        if removes_feedback:
             step = self.annealing**self.current_epoch
-            self.state["example_sums"] = heard.lerp(self._sums_without_echo(sums.first, examples.nodes), step)
+            self.state["example_sums"] = previous.lerp(self._sums_without_feedback(sums.first, examples.nodes), step)
         votes = self.vote(sums).index_copy_(0, known.nodes, known.flags.index_select(0, known.nodes))
         return votes, Agreement.of(self.vote(own), examples.classes)
 
     def _refit(self, sums: NeighbourSums, examples: KnownLabels) -> None:
-        """Learn from what these known nodes hear now. Most classifiers learn only once."""
+        """Fit again to these known nodes' current sums. Most classifiers fit only once."""
 
-    def _sums_without_echo(self, sums: Tensor, nodes: Tensor) -> Tensor:
+    def _sums_without_feedback(self, sums: Tensor, nodes: Tensor) -> Tensor:
         """Sum, for each of these known nodes, what its neighbours would send next if its own label were unknown."""
         links, flags = self.inputs.aggregator.weights[nodes], self.inputs.known.flags
         own, total = self.known_message(flags[nodes]), sums.new_zeros(len(nodes), sums.shape[1])
@@ -277,7 +293,7 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
         return total
 
     def _sweep_in_turn(self, beliefs: Tensor) -> Tensor:
-        """Relabel one group after another. Its members cannot hear each other, so that is the same as one by one."""
+        """Relabel one group after another. Its members do not affect each other, so this equals one node at a time."""
         # The last column counts the labelled senders, to tell no evidence from even evidence.
         messages = torch.cat([self._messages(beliefs), beliefs.sum(1, keepdim=True)], dim=1)
         first = self.inputs.aggregator.first(messages)
@@ -297,11 +313,11 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
         return beliefs
 
     def informed(self, has_evidence: NeighbourSums) -> Tensor:
-        """Which nodes have evidence to go on, from whether each order has a labelled node."""
+        """Return which nodes can be classified, given which have a labelled node among each order of neighbours."""
         return has_evidence.second
 
 
 def mix(sums: Tensor) -> Tensor:
-    """Rows scaled to sum to one. An empty row stays zero."""
+    """Scale the rows to sum to one. An empty row stays zero."""
     total = sums.clamp_(min=0).sum(1, keepdim=True)
     return sums * torch.where(total > EMPTY, 1 / total, 0)

@@ -1,4 +1,4 @@
-"""How the known nodes show that collective inference is flooding the graph with one class."""
+"""Detecting, from the known nodes, that collective inference is giving one class far too many nodes."""
 
 from typing import NamedTuple, Self
 
@@ -13,7 +13,7 @@ class Agreement(NamedTuple):
     Args:
         accuracy: The share that are right.
         imbalance: The share that must be wrong because a class wins more votes than it has nodes.
-        num_nodes: How many were asked.
+        num_nodes: The number of known nodes that were scored.
     """
 
     accuracy: Tensor
@@ -30,8 +30,8 @@ class Agreement(NamedTuple):
     def has_drifted(self, best_accuracy: float, best_imbalance: float) -> bool:
         """Return whether both figures are worse than the best sweep's, by two standard errors at least.
 
-        Accuracy alone cannot tell. A known node may hear its own label come back, and as that echo fades, accuracy
-        falls with no harm. The classes then keep their shares.
+        Accuracy alone is not enough. In early sweeps a known node's label feeds back through its neighbours, which
+        inflates the accuracy. When it falls for that reason, the classes keep their shares.
         """
         noise = self.num_nodes**-0.5
         return float(self.accuracy) < best_accuracy - noise and float(self.imbalance) > best_imbalance + noise

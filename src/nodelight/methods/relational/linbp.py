@@ -1,6 +1,6 @@
 """LinBP: linearised belief propagation (Gatterbauer et al., 2015)."""
 
-from typing import Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -13,7 +13,7 @@ from nodelight.methods.base import Losses
 from nodelight.methods.classification import ClassificationMixin
 from nodelight.methods.relational.base import EMPTY, KnownLabels, RelationalState
 from nodelight.methods.solver import SolverMethod
-from nodelight.settings import Rate
+from nodelight.settings import Preset, Rate
 from nodelight.tasks.prediction import Prediction
 
 
@@ -32,6 +32,9 @@ class LinBP(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inputs, R
     Args:
         inference: All nodes move at once. The other procedures need a vote for one node, which LinBP has not.
         strength: The product of the spectral radii of W and H. Below 1 it converges.
+        cancel_echo: Subtract D F H², the part of a node's belief that returns to it through its neighbours. D holds
+            each node's sum of squared weights. Without this term the method is the paper's LinBP*.
+        preset: ``paper`` cancels the echo, unless ``cancel_echo`` is given.
 
     Example:
         >>> graph = nl.Planted(100, 2, num_features=0, homophily=0.05, known_share=0.5)
@@ -41,7 +44,10 @@ class LinBP(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inputs, R
 
     inference: Literal["relaxation"] = "relaxation"
     strength: Rate = 0.5
+    cancel_echo: bool = False
+    preset: Preset = "tuned"
 
+    paper_settings: ClassVar = {"cancel_echo": True}
     default_epochs = 20
     needs_features = False
 
@@ -61,6 +67,9 @@ class LinBP(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inputs, R
         weights, _, evidence, compatibility = self.inputs
         before = self.state["beliefs"]
         self.state["beliefs"] = torch.addmm(evidence, weights @ before, compatibility)
+        if self.cancel_echo:
+            degrees = weights.with_values(weights.values.square()).row_sums()[:, None]
+            self.state["beliefs"] -= degrees * before @ (compatibility @ compatibility)
         return {"change": (self.state["beliefs"] - before).abs().max()}
 
     def step_bytes(self, nodes: int, edges: int) -> float:

@@ -1,6 +1,7 @@
 """Logistic regressions on the class mix around a node."""
 
 from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -10,7 +11,7 @@ from nodelight.methods.relational.refitting import Refitting
 from nodelight.nn.logistic import Logistic, fit_logistic
 from nodelight.settings import Positive
 
-LEAST_SPREAD, REFIT_STEPS = 1e-3, 20
+MIN_SPREAD, REFIT_STEPS = 1e-3, 20
 
 
 class NLB(Refitting):
@@ -51,9 +52,9 @@ class NLB(Refitting):
         shares, classes, num_classes = shares[informed], known.classes[informed], len(known.prior)
         if not self.refits:
             return fit_logistic(shares, classes, num_classes, self.inverse_penalty)
-        # Mixes of many estimates lie close together, and the penalty must not flatten what difference there is.
+        # Mixes of many estimates lie close together, so they are scaled to unit spread before the penalty applies.
         middle = shares.mean(0)
-        spread = (shares - middle).square().sum(1).mean().sqrt().clamp(min=LEAST_SPREAD)
+        spread = (shares - middle).square().sum(1).mean().sqrt().clamp(min=MIN_SPREAD)
         weight, bias = fit_logistic((shares - middle) / spread, classes, num_classes, self.inverse_penalty, REFIT_STEPS)
         return Logistic(weight / spread, bias - middle @ weight / spread)
 
@@ -68,6 +69,7 @@ class NLB2(NLB):
     """
 
     reach = 2
+    paper_settings: ClassVar = {"refit": False, "stop_drift": False}
 
     def informed(self, has_evidence: NeighbourSums) -> Tensor:
         return has_evidence.first | has_evidence.second

@@ -1,6 +1,7 @@
 """Relational classifiers that vote, or compare a node's class mix with each class's usual one."""
 
 from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +10,7 @@ from torch import Tensor
 from nodelight.linalg.kmeans import cluster_means
 from nodelight.methods.relational.base import KnownLabels, NeighbourSums, Relational, mix
 from nodelight.methods.relational.refitting import Refitting
-from nodelight.settings import Positive
+from nodelight.settings import Positive, Preset
 
 MESSAGE_POWER = 3
 
@@ -17,11 +18,19 @@ MESSAGE_POWER = 3
 class WVRN(Relational):
     """The weighted vote of a node's neighbours (Macskassy and Provost, 2007). It assumes that they are alike.
 
+    Args:
+        preset: ``paper`` starts the unknown nodes from the class prior, unless ``start`` is given.
+
     Example:
         >>> graph = nl.Planted(100, 2, num_features=0, homophily=0.9, known_share=0.5)
         >>> nl.fit(nl.WVRN(), graph).metrics["test/acc"] > 0.9
         True
     """
+
+    _: KW_ONLY
+    preset: Preset = "tuned"
+
+    paper_settings: ClassVar = {"start": "prior"}
 
     def vote(self, sums: NeighbourSums) -> Tensor:
         return self.or_prior(sums.first)
@@ -56,25 +65,26 @@ class CDRN(Refitting):
         return references, best_scale(cosines(sums.first, references), known.classes) if self.refits else None
 
     def message(self, beliefs: Tensor) -> Tensor:
-        # Refitted to soft beliefs, the references of two similar classes would merge, and never part again.
+        # Refitted to soft beliefs, the references of two similar classes would merge for good.
         return F.normalize(beliefs**MESSAGE_POWER, p=1) if self.refits else beliefs
 
     def vote(self, sums: NeighbourSums) -> Tensor:
         references, scale = self.inputs.fitted
         scores = cosines(sums.first, references)
-        # All cosines between flat mixes are near one, so as probabilities they would say nothing.
+        # All cosines between nearly uniform mixes are close to one, so a softmax spreads them.
         return self.or_prior(scores if scale is None else (scale * scores).softmax(1) * scores.any(1, keepdim=True))
 
 
 class CPDRN(Relational):
     """CDRN on class propagating distributions (Dong et al., 2016). Known from its abstract; this is our reading.
 
-    A class scores its prior times cosine^sharpness. The plain cosine, blind to class sizes, is ``sharpness=1`` with
-    ``use_prior=False``.
+    A class scores its prior times cosine^sharpness.
 
     Args:
         sharpness: The power that the cosine is raised to.
         use_prior: Whether to multiply by the class's share of the known labels.
+        preset: ``paper`` scores by the plain cosine, which ignores class sizes, and never stops for drift. A setting
+            that is given overrides either preset.
 
     Example:
         >>> graph = nl.Planted(100, 2, num_features=0, homophily=0.05, known_share=0.5)
@@ -85,8 +95,10 @@ class CPDRN(Relational):
     _: KW_ONLY
     sharpness: Positive = 8.0
     use_prior: bool = True
+    preset: Preset = "tuned"
 
     reach = 2
+    paper_settings: ClassVar = {"sharpness": 1.0, "use_prior": False, "stop_drift": False}
 
     def learn(self, sums: NeighbourSums, known: KnownLabels) -> Tensor:
         return reference_vectors(sums.second, known)
@@ -97,7 +109,7 @@ class CPDRN(Relational):
 
 
 def reference_vectors(sums: Tensor, known: KnownLabels) -> Tensor:
-    """Each class's mean mix, ``[C, C]``. A node that hears nothing adds zero."""
+    """Return each class's mean mix, ``[C, C]``. A node with no labelled neighbour adds zero."""
     return cluster_means(mix(sums), known.classes, sums.new_zeros(sums.shape[1], sums.shape[1]))
 
 
