@@ -67,7 +67,7 @@ def _draw_panels(folder: Path, study: Study, results: pd.DataFrame, metric: str,
     columns, rows = min(PANELS_IN_A_ROW, len(graphs)), -(-len(graphs) // PANELS_IN_A_ROW)
     height = 3.0 if flag else 1.1 + 0.3 * len(names)
     figure = Figure((3.0 * columns + 1.8, height * rows), layout="constrained")
-    curves = {}
+    curves: dict[Any, Any] = {}
     for index, (graph, runs) in enumerate(graphs):
         axes = figure.add_subplot(rows, columns, index + 1, title=str(graph))
         axes.grid(alpha=0.3)

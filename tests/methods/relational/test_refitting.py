@@ -6,7 +6,7 @@ from torch_geometric.data import Data
 
 import nodelight as nl
 from benchmarks.common import make
-from nodelight.methods.relational import base
+from nodelight.methods.relational import collective
 from tests.helpers import close, fit
 
 
@@ -24,14 +24,14 @@ def test_few_labels_are_enough(name, homophily):
 
 
 def test_a_sample_of_the_known_nodes_is_enough(monkeypatch):
-    monkeypatch.setattr(base, "EXAMPLES", 60)
-    monkeypatch.setattr(base, "EXAMPLES_PER_CLASS", 1)
+    monkeypatch.setattr(collective, "EXAMPLES", 60)
+    monkeypatch.setattr(collective, "EXAMPLES_PER_CLASS", 1)
     result = fit(nl.NLB(), few_known(0.8), max_epochs=15)
     assert len(result.method.state["example_sums"]) == 60 and result.metrics["test/acc"] > 0.9
 
 
 @pytest.mark.parametrize("name", ["CDRN", "NBC", "NLB"])
-def test_a_known_node_does_not_hear_its_own_label(name):
+def test_a_known_node_gets_no_feedback_of_its_own_label(name):
     """On the path 0-1-2, node 1 would send node 0 just what it sends with node 2 as its only known neighbour."""
     edges = torch.tensor([(0, 1), (1, 2), (3, 4), (5, 6), (7, 8)]).T
     y, unknown = torch.tensor([0, 0, 1, 0, 0, 1, 1, 1, 0]), torch.tensor([1, 8])
@@ -39,7 +39,7 @@ def test_a_known_node_does_not_hear_its_own_label(name):
     method = fit(make(name), Data(edge_index=edges, y=y, train_mask=known, num_nodes=9), max_epochs=1).method
     beliefs, aggregator = method.state["beliefs"], method.inputs.aggregator
     sums = aggregator.first(method._messages(beliefs))
-    close(method._sums_without_echo(sums, torch.tensor([0], device=sums.device)), method.message(beliefs[8:]), 1e-9)
+    close(method._sums_without_feedback(sums, torch.tensor([0], device=sums.device)), method.message(beliefs[8:]), 1e-9)
 
 
 @pytest.mark.parametrize("name", ["CDRN", "NLB", "NLB2"])

@@ -69,7 +69,7 @@ def test_netkits_table_by_hand():
 
 def test_linbp_of_the_paper_solves_the_equation_with_the_echo_term():
     method = fit(nl.LinBP(preset="paper"), EXAMPLE, max_epochs=40).method
-    (weights, _, evidence, h), f = method.inputs, method.state["beliefs"]
+    (weights, _, evidence, h, _), f = method.inputs, method.state["beliefs"]
     w = weights.to_dense()
     close(f, evidence + w @ f @ h - w.square().sum(1).diag() @ f @ h @ h, 1e-6)
 

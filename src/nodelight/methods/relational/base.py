@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY
-from typing import Any, ClassVar, Literal, NamedTuple, TypedDict
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -11,76 +11,19 @@ from torch import Tensor
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import tfidf
-from nodelight.graph.sizes import Sizes
-from nodelight.linalg.randomness import sample_rows
 from nodelight.linalg.tensors import blocks
 from nodelight.methods.base import Losses
-from nodelight.methods.classification import ClassificationMixin
 from nodelight.methods.relational.aggregator import TwoHopAggregator, independent_groups
+from nodelight.methods.relational.collective import Collective, KnownLabels
 from nodelight.methods.relational.drift import Agreement
-from nodelight.methods.solver import SolverMethod
-from nodelight.methods.tags import Tags
 from nodelight.nn.logistic import fit_logistic
 from nodelight.settings import Natural, Share, Weight
-from nodelight.tasks.prediction import Prediction
 
 EMPTY = 1e-9
 """A row with a smaller sum holds no evidence."""
 MAX_SEQUENTIAL_NODES = 200_000
-EXAMPLES, EXAMPLES_PER_CLASS = 10_000, 100
-"""Each sweep scores and refits on a sample of the known nodes, of the larger of these two sizes."""
 NETKIT_SETTINGS = {"start": "prior", "stop_drift": False}
 """Collective inference as in NetKit (Macskassy and Provost, 2007)."""
-
-
-class RelationalState(TypedDict, total=False):
-    """What a relational classifier saves: the known labels, and the progress of inference."""
-
-    known_nodes: Tensor
-    known_classes: Tensor
-    beliefs: Tensor
-    """``[N, C]``. LinBP's are centred on zero."""
-    draws: Tensor
-    """How often Gibbs sampling has drawn each class, ``[N, C]``."""
-    best_sweep: int
-    """The sweep in which the known nodes' votes were right most often."""
-    best_accuracy: float
-    best_imbalance: float
-    best_beliefs: Tensor
-    example_sums: Tensor
-    """The neighbour sums of a sample of the known nodes, without the feedback of their own labels."""
-    stopped: Literal["converged", "drifted"]
-
-
-class KnownLabels(NamedTuple):
-    """The training labels.
-
-    Args:
-        flags: One-hot on the known nodes and zero elsewhere, ``[N, C]``.
-        prior: Each class's share, with one added to each count.
-    """
-
-    nodes: Tensor
-    classes: Tensor
-    flags: Tensor
-    prior: Tensor
-
-    @classmethod
-    def of(cls, graph: Graph, state: RelationalState, sizes: Sizes) -> "KnownLabels":
-        """Take the labels from the graph the first time, and from ``state`` after that, so a checkpoint has them."""
-        if "known_nodes" not in state:
-            assert graph.y is not None and graph.train is not None
-            state["known_nodes"], state["known_classes"] = graph.train, graph.y[graph.train]
-        nodes, classes = state["known_nodes"], state["known_classes"]
-        flags = torch.zeros(sizes.num_nodes, sizes.num_classes, dtype=torch.float64, device=nodes.device)
-        flags[nodes, classes] = 1
-        return cls(nodes, classes, flags, (flags.sum(0) + 1) / (len(nodes) + sizes.num_classes))
-
-    def sample(self, seed: int) -> "KnownLabels":
-        """Return a copy whose ``nodes`` and ``classes`` are a sample, if there are very many."""
-        size = max(EXAMPLES, EXAMPLES_PER_CLASS * len(self.prior))
-        kept = sample_rows(len(self.nodes), size, seed, self.nodes.device)
-        return self._replace(nodes=self.nodes[kept], classes=self.classes[kept])
 
 
 class NeighbourSums(NamedTuple):
@@ -97,6 +40,7 @@ class Inputs(NamedTuple):
         fitted: What ``learn`` returned.
         groups: For sequential inference, the sets of nodes that are updated together, each with its rows.
         examples: A sample of the known nodes.
+        all_labels: The inputs of the second inference, if there is one.
     """
 
     aggregator: TwoHopAggregator
@@ -104,9 +48,10 @@ class Inputs(NamedTuple):
     fitted: Any
     groups: list[tuple[Tensor, TwoHopAggregator]]
     examples: KnownLabels
+    all_labels: Any = None
 
 
-class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inputs, RelationalState]):
+class Relational(Collective):
     """The class to subclass for a relational classifier. Fill in ``vote``, and ``learn`` if it fits anything.
 
     Collective inference then spreads the votes, one sweep an epoch. Known nodes never change.
@@ -140,7 +85,6 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
 
     reach: ClassVar[int] = 1
     """2 if ``vote`` reads second-order neighbours."""
-    tags = Tags(needs_features=False)
     adjustable = ("tolerance",)
 
     def learn(self, sums: NeighbourSums, known: KnownLabels) -> Any:
@@ -175,10 +119,6 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
     def phase(self) -> str:
         return self.inference
 
-    @property
-    def is_done(self) -> bool:
-        return "stopped" in self.state
-
     def check(self, graph: Graph) -> None:
         super().check(graph)
         if self.start == "attributes" and graph.x is None:
@@ -189,9 +129,10 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
             )
 
     def step_bytes(self, nodes: int, edges: int) -> float:
-        return 80 * nodes * self.sizes.num_classes + 50 * edges
+        inferences = 1 if self._attached is None or self._attached.graph.y_all is None else 2
+        return (56 + 24 * inferences) * nodes * self.sizes.num_classes + 50 * inferences * edges
 
-    def prepare(self, graph: Graph) -> Inputs:
+    def _start(self, graph: Graph) -> Inputs:
         aggregator, known = (
             TwoHopAggregator.of(graph.adj, self.count_walks),
             KnownLabels.of(graph, self.state, self.sizes),
@@ -207,7 +148,7 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
         fitted = self.learn(NeighbourSums(sums.first[nodes], sums.second[nodes]), known)
         return Inputs(aggregator, known, fitted, groups, known.sample(self.seed))
 
-    def sweep(self) -> Losses:
+    def _step(self) -> Losses:
         beliefs = self.state["beliefs"]
         with torch.autocast(self.device.type, enabled=False):
             votes, agreement = self._votes(beliefs)
@@ -236,13 +177,13 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
         elif agreement.has_drifted(state["best_accuracy"], state.get("best_imbalance", 0.0)):
             state["beliefs"], state["stopped"] = state["best_beliefs"], "drifted"
 
-    def infer(self) -> Prediction:
+    def _probabilities(self) -> Tensor:
         if self.state.get("stopped") == "drifted":
             self.note(f"Inference drifted from the known labels, so it went back to sweep {self.state['best_sweep']}.")
         beliefs = self.state.get("draws", self.state["beliefs"])
         if self.inference != "relaxation" and "draws" not in self.state:
             beliefs = self._votes(beliefs)[0]  # The beliefs are one-hot, and these are the probabilities behind them.
-        return Prediction(probabilities=self.or_prior(beliefs.clone()))
+        return self.or_prior(beliefs.clone())
 
     def _first_beliefs(self, graph: Graph, known: KnownLabels) -> Tensor:
         beliefs = (known.prior * (self.start == "prior")).repeat(graph.num_nodes, 1)
@@ -264,7 +205,7 @@ class Relational(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inpu
 
     def _votes(self, beliefs: Tensor) -> tuple[Tensor, Agreement]:
         """Return every node's votes, with the known nodes' set to their labels, and how well theirs had matched."""
-        aggregator, known, fitted, _, examples = self.inputs
+        aggregator, known, fitted, _, examples, _ = self.inputs
         sums = self._neighbour_sums(aggregator, self._messages(beliefs))
         own = NeighbourSums(*(order.index_select(0, examples.nodes) for order in sums))
         if removes_feedback := self.reach == 1 and self.inference == "relaxation" and fitted is not None:

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from nodelight.linalg.tensors import sum_by
 from nodelight.methods.relational.aggregator import TwoHopAggregator
-from nodelight.methods.relational.base import NETKIT_SETTINGS, KnownLabels, NeighbourSums, Relational
+from nodelight.methods.relational.base import NETKIT_SETTINGS, NeighbourSums, Relational
+from nodelight.methods.relational.collective import KnownLabels
 from nodelight.settings import Preset, Weight
 
 
@@ -82,6 +83,9 @@ class NBC2(NBC):
         num_classes = len(self.prior)
         logits = torch.add(self.prior.log(), sums.second[:, -num_classes:], alpha=self.second_order_weight)
         return logits.add_(sums.first[:, :num_classes], alpha=self.first_order_weight).softmax(1)
+
+    def step_bytes(self, nodes: int, edges: int) -> float:
+        return super().step_bytes(nodes, edges) + 24 * nodes * self.sizes.num_classes
 
     def informed(self, has_evidence: NeighbourSums) -> Tensor:
         return has_evidence.first | has_evidence.second if self.first_order_weight else has_evidence.second

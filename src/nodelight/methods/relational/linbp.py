@@ -1,6 +1,6 @@
 """LinBP: linearised belief propagation (Gatterbauer et al., 2015)."""
 
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -10,11 +10,9 @@ from nodelight.graph.attributed import Graph
 from nodelight.linalg.csr import Csr
 from nodelight.linalg.tensors import inverse
 from nodelight.methods.base import Losses
-from nodelight.methods.classification import ClassificationMixin
-from nodelight.methods.relational.base import EMPTY, KnownLabels, RelationalState
-from nodelight.methods.solver import SolverMethod
+from nodelight.methods.relational.base import EMPTY
+from nodelight.methods.relational.collective import Collective, KnownLabels
 from nodelight.settings import Preset, Rate
-from nodelight.tasks.prediction import Prediction
 
 
 class Inputs(NamedTuple):
@@ -22,9 +20,10 @@ class Inputs(NamedTuple):
     known: KnownLabels
     evidence: Tensor
     compatibility: Tensor
+    all_labels: Any = None
 
 
-class LinBP(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inputs, RelationalState]):
+class LinBP(Collective):
     """Iterates F <- E + W F H, where H says how classes link among the known nodes. One iteration is one epoch.
 
     Paper: Gatterbauer et al., *Linearized and Single-Pass Belief Propagation*, VLDB 2015.
@@ -49,9 +48,8 @@ class LinBP(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inputs, R
 
     paper_settings: ClassVar = {"cancel_echo": True}
     default_epochs = 20
-    needs_features = False
 
-    def prepare(self, graph: Graph) -> Inputs:
+    def _start(self, graph: Graph) -> Inputs:
         weights, known = graph.adj.with_values(graph.adj.values.double()), KnownLabels.of(graph, self.state, self.sizes)
         evidence = known.flags - known.flags.mean(1, keepdim=True)
         table = 1 + known.flags.T @ (weights @ known.flags)
@@ -63,8 +61,8 @@ class LinBP(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inputs, R
         self.state.setdefault("beliefs", evidence)
         return Inputs(weights, known, evidence, centred * self.strength * inverse(radii * (radii > EMPTY)))
 
-    def sweep(self) -> Losses:
-        weights, _, evidence, compatibility = self.inputs
+    def _step(self) -> Losses:
+        weights, _, evidence, compatibility, _ = self.inputs
         before = self.state["beliefs"]
         self.state["beliefs"] = torch.addmm(evidence, weights @ before, compatibility)
         if self.cancel_echo:
@@ -75,11 +73,11 @@ class LinBP(ClassificationMixin[Inputs, RelationalState], SolverMethod[Inputs, R
     def step_bytes(self, nodes: int, edges: int) -> float:
         return 50 * nodes * self.sizes.num_classes + 30 * edges
 
-    def infer(self) -> Prediction:
+    def _probabilities(self) -> Tensor:
         scores, known = self.state["beliefs"], self.inputs.known
         beliefs = F.normalize((scores + 1 / scores.shape[1]).clamp(min=0), p=1)  # the scores are centred beliefs
         beliefs = torch.where(scores.any(1, keepdim=True), beliefs, known.prior)
-        return Prediction(probabilities=beliefs.index_copy_(0, known.nodes, known.flags[known.nodes]))
+        return beliefs.index_copy_(0, known.nodes, known.flags[known.nodes])
 
 
 def _spectral_radius(weights: Csr) -> Tensor:

@@ -6,7 +6,8 @@ from typing import ClassVar
 import torch
 from torch import Tensor
 
-from nodelight.methods.relational.base import KnownLabels, NeighbourSums, mix
+from nodelight.methods.relational.base import NeighbourSums, mix
+from nodelight.methods.relational.collective import KnownLabels
 from nodelight.methods.relational.refitting import Refitting
 from nodelight.nn.logistic import Logistic, fit_logistic
 from nodelight.settings import Positive

@@ -5,7 +5,8 @@ from typing import ClassVar
 
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
-from nodelight.methods.relational.base import NETKIT_SETTINGS, KnownLabels, NeighbourSums, Relational
+from nodelight.methods.relational.base import NETKIT_SETTINGS, NeighbourSums, Relational
+from nodelight.methods.relational.collective import KnownLabels
 from nodelight.settings import Preset
 
 MAX_KNOWN_SHARE_TO_REFIT = 0.4

@@ -8,7 +8,8 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from nodelight.linalg.kmeans import cluster_means
-from nodelight.methods.relational.base import KnownLabels, NeighbourSums, Relational, mix
+from nodelight.methods.relational.base import NeighbourSums, Relational, mix
+from nodelight.methods.relational.collective import KnownLabels
 from nodelight.methods.relational.refitting import Refitting
 from nodelight.settings import Positive, Preset
 
