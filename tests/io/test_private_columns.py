@@ -177,3 +177,13 @@ def test_a_trained_column_that_is_now_ignored_is_blank(capsys):
     result.predict(data := nl.Files(edges, nodes, ignore="age"), accelerator="cpu")
     assert not data.dataset.graph.x[:, data.dataset.feature_names.index("age")].any()
     assert 'trained on "age", which it now sees as blank' in capsys.readouterr().out
+
+
+def test_an_ignored_partition_or_a_commented_row_does_not_reach_the_store(store):
+    edges, nodes = tables()
+    edges[["source", "target"]].to_csv("edges.csv", index=False)
+    nodes[["id", "age", "ssn"]].to_parquet("parts", partition_cols=["ssn"], index=False)
+    write(nodes_csv="# gone,1,zqsecret\n" + nodes[["id", "age", "ssn"]].to_csv(index=False))
+    for source in ("parts", "nodes.csv"):
+        assert nl.Files("edges.csv", source, ignore="ssn").load().feature_names == ["age"]
+    assert not leaks(store)

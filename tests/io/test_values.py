@@ -34,7 +34,7 @@ def test_a_column_of_vectors_is_numbers(spell):
     pd.DataFrame({"id": range(4), "v": [*map(spell, VECTORS[:3]), None]}).to_parquet("nodes.parquet")
     dataset = nl.Files(pd.DataFrame({"source": [0], "target": [1]}), "nodes.parquet").load()
     close(dense(dataset.graph.x), VECTORS)
-    assert dataset.feature_names == ["v 0", "v 1", "v 2"]
+    assert dataset.feature_names == ["v 0", "v 1", "v 2"] and dataset.graph.columns[0][:2] == ("v", "vector")
 
 
 def test_long_vectors_are_kept_whole_and_codes_stay_a_list():

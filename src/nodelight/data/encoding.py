@@ -44,7 +44,7 @@ def encode(nodes: Nodes, encoding: Encoding | None = None) -> Encoded:
         assert nodes.attributes is not None
         part, kind = encode_column(nodes.attributes, column), column["kind"]
         if kind == "vector":
-            part, kind = _as_array(_encode_matrix(part, column["matrix"])), "matrix"
+            part = _as_array(_encode_matrix(part, column["matrix"]))
         parts.append(part.astype(np.float32))
         columns.append(FeatureColumn(column["name"], kind, slice(len(names), len(names) + part.shape[1])))
         names += feature_names(column, parts[-1].shape[1])

@@ -21,7 +21,8 @@ def read_parts(folder: Path, read: Callable[[Path], Table], notes: list[str]) ->
     limits.check_bytes(folder.name, sum(path.stat().st_size for path in files), limits.MAX_BYTES)
     tables = list[Table]()
     for path in files:
-        tables.append(replace(read(path), name=str(path.relative_to(folder.parent))))
+        # The name leaves out the subfolders, whose column may be a private one.
+        tables.append(replace(read(path), name=f"{folder.name}/{path.name}"))
         limits.check_table(folder.name, sum(map(len, tables)), len(tables[-1].columns))
     if not tables:
         raise InputError(f"{folder.name} has no rows.")

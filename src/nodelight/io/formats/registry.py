@@ -90,7 +90,7 @@ FORMATS = (
         rb"SQLite format 3\0",
         'Save each table as CSV: sqlite3 -header -csv FILE "SELECT * FROM edges" > edges.csv',
     ),
-    _unread("a DuckDB database", rb"(?s:.{0,8})DUCK[^\n\x20-\x3f]?\0", "Run COPY edges TO 'edges.parquet' in DuckDB."),
+    _unread("a DuckDB database", rb"(?s:.{0,8}DUCK.\0)", "Run COPY edges TO 'edges.parquet' in DuckDB."),
     _unread(
         "an AnnData file (h5ad)",
         b"",

@@ -138,7 +138,7 @@ class Table:
             for column, cells in self.frame[columns].items()
         }
         parts = tuple((start, part.only([])) for start, part in self.parts)
-        return replace(self, frame=pd.DataFrame(kept, index, copy=False), parts=parts)
+        return replace(self, frame=pd.DataFrame(kept, index, copy=False), comments=(), parts=parts)
 
     def with_blanks(self, columns: list[str]) -> "Table":
         """Return the table with no trace of what these columns held."""
