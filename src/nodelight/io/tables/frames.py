@@ -41,7 +41,9 @@ def _plain_columns(name: Any, cells: pd.Series, rules: Rules) -> Iterator[tuple[
         inner = pd.DataFrame([cell if isinstance(cell, dict) else {} for cell in cells], cells.index, dtype=object)
         for key, part in inner.items():
             yield from _plain_columns(f"{name}[{key}]", part, rules)
-    elif (isinstance(first, list | tuple | dict | Decimal) or getattr(first, "ndim", 0)) and rules.reads_typed_cells:
+    elif (
+        isinstance(first, list | tuple | dict | Decimal) or getattr(first, "ndim", 0) > 0
+    ) and rules.reads_typed_cells:
         yield name, _spelled_column(cells.astype(object), first)
     else:
         yield name, cells
