@@ -13,6 +13,7 @@ import nodelight as nl
 from nodelight.graph.smoothing import with_self_loops
 from nodelight.linalg import tensors
 from nodelight.linalg.kmeans import kmeans
+from nodelight.linalg.threads import usable_cores
 from nodelight.methods.daegc.layer import ProximityAttention
 from nodelight.nn.stack import Stack
 from nodelight.parallel.ranks import ALONE, Ranks
@@ -61,7 +62,9 @@ def check_that_rows_are_shared_out(ranks):
 def check_that_rank_zero_works_for_all(ranks):
     large = np.arange(2**18)
     result = ranks.run_on_rank_zero(lambda: (ranks.rank, torch.get_num_threads(), large + ranks.rank, GRAPH.adj))
-    assert result[:2] == (0, 2) and np.array_equal(result[2], large) and torch.get_num_threads() == 1
+    assert (
+        result[:2] == (0, min(2, usable_cores())) and np.array_equal(result[2], large) and torch.get_num_threads() == 1
+    )
     close(result[3], GRAPH.adj.to_dense())
     with pytest.raises(nl.InputError, match="dropout"):
         ranks.run_on_rank_zero(lambda: nl.GAT(dropout=2))

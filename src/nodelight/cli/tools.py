@@ -13,6 +13,7 @@ from nodelight.engine import load
 from nodelight.errors import printable
 from nodelight.experiments import compare
 from nodelight.runs.exports import EXPORTS
+from nodelight.runs.ranking import MEASURES
 from nodelight.runs.spreadsheets import escape_formulas
 
 
@@ -31,6 +32,12 @@ def run(command: str, args: list[str]) -> None:
         parser.add_argument("--out", help="The new file. Default: in the run folder.")
         options = parser.parse_args(args)
         print(f"Wrote {load(options.run).export(options.format, options.out)}")
+        return
+    if command == "rank":
+        parser.add_argument("--by", choices=MEASURES, default="pagerank", help="The measure.")
+        parser.add_argument("-n", "--count", type=_count, default=20, help="How many to list.")
+        options = parser.parse_args(args)
+        _show(load(options.run).rank(options.by, options.count), "%.4g" if sys.stdout.isatty() else "%.8g")
         return
     if command == "similar":
         parser.add_argument("id", help="The node.")

@@ -13,6 +13,7 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.plugins.environments import SLURMEnvironment
 
 from nodelight.errors import TrainingError
+from nodelight.linalg.threads import usable_cores
 
 SHARED_MEMORY = "/dev/shm"
 MAX_DEFAULT_WORKERS = 4
@@ -25,7 +26,7 @@ MORE_SHARED_MEMORY = f"Enlarge {SHARED_MEMORY}, as with Docker's --shm-size"
 
 def cores_per_rank(trainer: Trainer) -> int:
     """Return the cores that one rank may use. SLURM gives each task its own. Otherwise the ranks share them."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = usable_cores()
     # A cluster may not bind a task to its cores, and then the task sees all of the machine's.
     cores = min(cores, int(os.environ.get("SLURM_CPUS_PER_TASK", cores)))
     if not isinstance(getattr(trainer.strategy, "cluster_environment", None), SLURMEnvironment):

@@ -20,6 +20,7 @@ from nodelight.runs.checkpoint import load_method, read_checkpoint, rebuild
 from nodelight.runs.exports import EXPORTS
 from nodelight.runs.folder import CHECKPOINT
 from nodelight.runs.links import LinkSuggester
+from nodelight.runs.ranking import ranking
 from nodelight.runs.saved import Outputs
 from nodelight.runs.similar import similar
 from nodelight.tasks.attention import attention_table
@@ -90,6 +91,12 @@ class Result(Outputs):
         if pairs is not None:
             return suggester.score(*read_pairs(pairs, suggester.directory))
         return suggester.best(count) if node is None else suggester.best_for(suggester.directory.find(node), count)
+
+    def rank(self, by: str = "pagerank", count: int | None = 20) -> pd.DataFrame:
+        """Return the most central nodes, by ``pagerank``, ``degree``, ``betweenness``, ``core`` or ``bridging``."""
+        if count is not None and count < 1:
+            raise InputError(f"count is {count}, but must be at least 1.")
+        return ranking(self, by, count)
 
     def attention(self) -> pd.DataFrame:
         """Return the attention of GAT or DAEGC on every edge, as in ``attention.csv``."""

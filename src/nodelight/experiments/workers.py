@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from nodelight.experiments.study import Cell
+from nodelight.linalg.threads import usable_cores
 from nodelight.messages import say
 
 Outcome = dict[str, Any]
@@ -26,7 +27,7 @@ def run_all(job: Callable[[Cell], Outcome], cells: list[Cell], workers: int | No
     if gpus:
         say(f"{workers} workers share {min(workers, len(gpus))} GPU(s).")
     context, earlier = multiprocessing.get_context("spawn"), multiprocessing.active_children()
-    threads = max(1, (os.cpu_count() or 1) // workers)
+    threads = max(1, usable_cores() // workers)
     pool = ProcessPoolExecutor(workers, context, _start_worker, (threads, gpus, context.Value("i", 0)))
     try:
         futures = {pool.submit(job, cell): cell for cell in cells}

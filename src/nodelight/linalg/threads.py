@@ -1,5 +1,6 @@
 """Running independent jobs on the threads that torch may use."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -34,6 +35,11 @@ def map_in_threads(compute: Callable[[Item], Value], items: Sequence[Item]) -> I
 def run_jobs(jobs: Sequence[Callable[[], Value]]) -> list[Value]:
     """Return the result of every job. A job must not draw from a global random generator."""
     return list(map_in_threads(lambda job: job(), jobs))
+
+
+def usable_cores() -> int:
+    """Return how many cores this process may run on. A scheduler may have bound it to a few of the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

@@ -1,0 +1,51 @@
+"""The nodes of a finished run in order of a centrality."""
+
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+
+from nodelight.errors import unknown
+from nodelight.estimators.base import Context
+from nodelight.estimators.communities.estimator import CommunityEstimator
+from nodelight.graph.attributed import Graph
+from nodelight.graph.centrality.measures import betweenness, bridging, core_numbers, pagerank
+from nodelight.runs.saved import Outputs
+from nodelight.tasks.dataset import id_keys
+
+Measure = Literal["pagerank", "degree", "betweenness", "core", "bridging"]
+MEASURES = get_args(Measure)
+
+
+def centrality(outputs: Outputs, measure: str) -> np.ndarray:
+    """Return every node's score, ``[N]``. Degree and bridging are in the unit of the user's weights."""
+    if measure not in MEASURES:
+        raise unknown("measure", measure, MEASURES)
+    edges, adj = outputs.edges, outputs.adj.to_scipy()
+    directed, unit = edges is not None and edges.directed, 1.0 if edges is None else edges.unit
+    out_adj = edges.out_adjacency if edges is not None and directed else adj
+    if measure == "pagerank":
+        return pagerank(out_adj)
+    if measure == "betweenness":
+        return betweenness(out_adj, directed)
+    if measure == "core":
+        return core_numbers(out_adj, directed)
+    return unit * (adj.sum(axis=1, dtype=np.float64) if measure == "degree" else bridging(adj, _clusters(outputs)))
+
+
+def ranking(outputs: Outputs, measure: str, count: int | None) -> pd.DataFrame:
+    """Return that many nodes, or all, from the highest score, each with its answer. Ties go to the larger degree."""
+    scores = centrality(outputs, measure)
+    order = np.lexsort((-outputs.adj.counts.numpy(), -scores))[:count]
+    table = outputs.directory.table.assign(score=scores).join(outputs.predictions.filter(["cluster", "label", "value"]))
+    return table.iloc[order].reset_index(drop=True)
+
+
+def _clusters(outputs: Outputs) -> np.ndarray:
+    """The run's own clusters, or else the communities that AutoCluster finds in its edges."""
+    if "cluster" in outputs.predictions:
+        return outputs.predictions["cluster"].to_numpy()
+    graph = Graph(outputs.adj, node_type=outputs.graph.node_type, node_keys=id_keys(outputs.directory.keys))
+    clusters = CommunityEstimator().fit(graph, Context()).predict(graph).clusters
+    assert clusters is not None
+    return clusters.numpy()
