@@ -74,3 +74,9 @@ def test_a_method_trains_on_validation_labels_only_if_asked_and_is_then_marked()
     assert [cell.build("model").uses_validation for cell in Study.read(study).cells(Path())] == [False, True]
     nl.compare(study, "out")
     assert "| fair" in (text := Path("out/table.md").read_text("utf-8")) and "| asked†" in text and "fair†" not in text
+
+
+def test_gat_and_a_wrapped_network_learn_from_the_same_labels():
+    methods = {"GAT": None, "GCN": {"model": "NodeClassifier", "model.network": "GCN"}}
+    cells = Study.read({"seeds": 1, "methods": methods, "graphs": {"g": PLANTED}}).cells(Path())
+    assert cells[0].build("model").refit is False and not any(cell.learns_from_validation for cell in cells)

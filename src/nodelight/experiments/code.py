@@ -8,7 +8,6 @@ import ast
 import functools
 import hashlib
 import importlib.util
-import pkgutil
 import re
 import site
 import sys
@@ -21,6 +20,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from nodelight.class_names import import_class
+from nodelight.errors import InputError
 from nodelight.experiments.study import Cell, find_class
 from nodelight.store.keys import SOURCE, file_digest
 
@@ -55,8 +56,8 @@ def _named_in(value: Any) -> Iterator[Any]:
         for item in value.values() if isinstance(value, dict) else value:
             yield from _named_in(item)
     elif isinstance(value, str) and DOTTED_NAME.fullmatch(value):
-        with suppress(ImportError, AttributeError, ValueError):  # It may be a file's name.
-            yield from _named_in(pkgutil.resolve_name(value))
+        with suppress(InputError):  # It may be a file's name.
+            yield from _named_in(import_class(value))
     elif isinstance(value, type | FunctionType):
         yield value
     elif not isinstance(value, str | int | float | None):

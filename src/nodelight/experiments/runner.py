@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 import torch
-from lightning.pytorch.cli import instantiate_class
 
+from nodelight.class_names import import_class
 from nodelight.data import GraphData
 from nodelight.engine.run import Run
 from nodelight.errors import InputError, Interrupted, TrainingError
@@ -166,10 +166,11 @@ def _hold_out_validation(dataset: Dataset) -> None:
 def _trainer_options(cell: Cell) -> dict[str, Any]:
     """Callbacks keep state, so each run gets its own."""
     options = {"enable_progress_bar": False} | cell.section("trainer")
-    callbacks = as_list(options.get("callbacks"))
-    return options | {
-        "callbacks": [instantiate_class((), c) if isinstance(c, dict) else deepcopy(c) for c in callbacks]
-    }
+    callbacks = [
+        import_class(spec["class_path"])(**spec.get("init_args", {})) if isinstance(spec, dict) else deepcopy(spec)
+        for spec in as_list(options.get("callbacks"))
+    ]
+    return options | {"callbacks": callbacks}
 
 
 def _open_folder(path: Path) -> RunFolder:
