@@ -5,9 +5,11 @@ import pandas as pd
 import pytest
 import yaml
 
+import nodelight as nl
 from nodelight.cli import main
+from nodelight.experiments.contents import contents_of
 from nodelight.experiments.study import Cell, Study
-from tests.helpers import ROOT
+from tests.helpers import ROOT, write
 
 EASY = {"data": "Planted", "data.num_nodes": 80, "data.num_blocks": 2, "model.num_clusters": 2}
 PLANTED = {"data": "Planted", "data.num_nodes": 60, "data.num_blocks": 2}
@@ -98,6 +100,18 @@ def test_runs_on_an_edited_file_are_done_again(name, old, new, cli, cliques):
     path = Path(f"{name}.csv")
     path.write_text(path.read_text().replace(old, new, 1))
     assert "2 runs, of which 0 are done already" in cli(compare(**study))
+
+
+def test_the_columns_of_every_kind_of_node_are_part_of_a_graphs_contents():
+    def contents(size):
+        write(
+            nodes_paper_csv="id,label\na,x\nb,y\n",
+            nodes_city_csv=f"id,size\nOslo,1.5\nLima,{size}\n",
+            edges_paper__in__city_csv="source,target\na,Oslo\nb,Oslo\nb,Lima\n",
+        )
+        return contents_of(nl.HeteroFiles("."))
+
+    assert contents(2.5) == contents(2.5) != contents(3.5)
 
 
 def test_a_method_in_the_working_directory(cli, monkeypatch):

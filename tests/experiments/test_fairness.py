@@ -76,7 +76,11 @@ def test_a_method_trains_on_validation_labels_only_if_asked_and_is_then_marked()
     assert "| fair" in (text := Path("out/table.md").read_text("utf-8")) and "| asked†" in text and "fair†" not in text
 
 
-def test_gat_and_a_wrapped_network_learn_from_the_same_labels():
-    methods = {"GAT": None, "GCN": {"model": "NodeClassifier", "model.network": "GCN"}}
-    cells = Study.read({"seeds": 1, "methods": methods, "graphs": {"g": PLANTED}}).cells(Path())
-    assert cells[0].build("model").refit is False and not any(cell.learns_from_validation for cell in cells)
+def test_networks_and_solvers_learn_from_the_same_labels():
+    methods = {"GAT": None, "GCN": {"model": "NodeClassifier", "model.network": "GCN"}, "WVRN": None}
+    common = {"data.known_share": 0.5, "trainer.max_epochs": 1}
+    study = {"seeds": 1, "methods": methods, "graphs": {"g": PLANTED}, "common": common, "select": "val/acc"}
+    assert Study.read(study).cells(Path())[0].build("model").refit is False
+    results = nl.compare(study, "out")
+    assert results["train_labels"].nunique() == 1 and results["val_labels"].min() >= 10
+    assert results["val/baseline_majority_acc"].nunique() == 1

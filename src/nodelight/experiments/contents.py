@@ -35,8 +35,8 @@ def _inspect(data: GraphData) -> tuple[str, bool]:
 
 
 def contents_of(data: GraphData) -> str:
-    """Return a digest of the graph's ids, edges, features, labels and published splits."""
-    loaded = data.loaded_for(EmbeddingTask(), None)
+    """Return a digest of the graph's ids, edges, columns of every kind, labels and published splits."""
+    loaded = data.loaded_for(EmbeddingTask(), None, all_columns=True)
     dataset, digest = loaded.dataset, hashlib.sha256(loaded.schema.fingerprint.encode())
     digest.update(json.dumps(dataset.class_names).encode())
     target = dataset.source.nodes.target

@@ -107,7 +107,7 @@ class Job:
     def _run(self, cell: Cell) -> Outcome:
         out = self.folder.path / "runs" / cell.key if self.study.keep_runs else None
         method, data = cell.build("model"), _data_for(cell)
-        dataset = data.loaded_for(method.task, None).dataset
+        dataset = data.loaded_for(method.task, None, method.tags.uses_all_columns).dataset
         if cell.holds_out_validation and method.task.supervised:
             _hold_out_validation(dataset)
         run = Run("fit", method, data, out, cell.seed, wandb=self.wandb, wandb_group=self.group, reload=False)
@@ -121,8 +121,8 @@ class Job:
         if self.study.pictures and outputs.embeddings is not None and is_first:
             plots.draw_embedding(self.folder.path / "plots", cell, outputs.embeddings, data.dataset)
         outcome = outputs.metrics | {"epochs": len(outputs.history), "device": outputs.info["device"]}
-        if method.task.supervised and dataset.parts:
-            outcome |= {f"{part}_labels": len(dataset.parts[part]) for part in ("train", "val")}
+        if method.task.supervised and (parts := data.dataset.parts):
+            outcome |= {f"{part}_labels": len(parts[part]) for part in ("train", "val")}
         return outcome
 
 
