@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 
 import nodelight as nl
-from nodelight.graph import link_indices
-from nodelight.graph.link_graph import LinkGraph
-from nodelight.graph.link_indices import classic_indices, popular_pairs, two_step_pairs
+from nodelight.graph.links import indices as link_indices
+from nodelight.graph.links.indices import classic_indices, popular_pairs, two_step_pairs
+from nodelight.graph.links.pairs import LinkGraph
 from nodelight.linalg import scipy_rows
 from tests.helpers import random_graph, seeds
 

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from scipy.sparse import csr_array
 
+from nodelight.graph.links.products import row_dots
 from nodelight.linalg import scipy_rows
-from nodelight.linalg.scipy_rows import pruned_product, row_dots, topk_per_row
+from nodelight.linalg.scipy_rows import pruned_product, topk_per_row
 from tests.helpers import random_sparse, seeds
 
 

@@ -203,6 +203,10 @@ def test_predicts_another_graph_or_refuses(kind):
         with pytest.raises(nl.InputError, match="cannot predict another graph"):
             trained.predict(other)
     else:
+        if kind.task.name == "links":
+            best, y = trained.predict(other).links(50), other.y.numpy()
+            assert (y[best["source"]] == y[best["target"]]).mean() >= 0.9
+            return
         assert (answers(trained.predict(other)).to_numpy() == answers(trained)[30:].to_numpy()).mean() > 0.9
 
 

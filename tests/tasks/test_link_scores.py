@@ -3,11 +3,17 @@ import pytest
 import torch
 
 import nodelight as nl
-from nodelight.graph.link_graph import LinkGraph
+from nodelight.graph.links.flags import rare_flags
+from nodelight.graph.links.pairs import LinkGraph
 from nodelight.tasks.holdout import HeldOut
-from nodelight.tasks.link_reasons import Reasons
 from nodelight.tasks.link_scores import index_scores, ranking_scores
+from nodelight.tasks.links.reasons import PairReasons
 from tests.helpers import adjacency
+
+
+def reasons_for(links, names, x, feature_names):
+    reasons = PairReasons(links, names, rare_flags(x, links.num_nodes), feature_names)
+    return lambda u, v: reasons(links.key(u, v), u, v)
 
 
 def test_hits_and_reciprocal_rank_worked_by_hand():
@@ -36,7 +42,7 @@ def test_each_kind_of_reason():
     x = torch.zeros(8, 3)
     x[[0, 1], 0], x[[5, 6], 1], x[:, 2] = 1, 1, torch.linspace(-1, 1, 8)
     names = np.array("ann bob cy di ed flo gus hal".split(), object)
-    reasons = Reasons(LinkGraph(8, *edges, np.ones(6)), names, x, ["city = Oslo", "chess", "age"])
+    reasons = reasons_for(LinkGraph(8, *edges, np.ones(6)), names, x, ["city = Oslo", "chess", "age"])
     assert reasons(*np.array([(0, 1), (5, 6), (0, 5), (6, 4), (7, 5)]).T).tolist() == [
         "2 shared neighbours: di, cy; 1 shared attribute: city = Oslo",
         "1 shared attribute: chess",

@@ -1,4 +1,4 @@
-"""From format 2 to 3: a run keeps the pairs that it was scored by."""
+"""From format 2 to 3: a run keeps the pairs that it was scored by, and AutoLink's trees their noise."""
 
 from typing import Any
 
@@ -10,4 +10,12 @@ def score_every_node(checkpoint: dict[str, Any]) -> None:
         selection["scores_every_node"] = True
 
 
-CHECKPOINT_STEPS = [score_every_node]
+def state_the_noise(checkpoint: dict[str, Any]) -> None:
+    """AutoLink of format 2 had one mixture of noise, knew nothing of new nodes, and did not check its forecast."""
+    state = checkpoint["state_dict"].get("_extra_state", {}).get("state")
+    if isinstance(state, dict) and set(state) == {"trees", "keys", "odds"}:
+        state["mixture"] = {"any": 0.45, "active": 0.2, "two_steps": 0.3, "similar": 0.05}
+        state |= {"knows_new_nodes": False, "layout": None, "loadings": None, "calibration": None}
+
+
+CHECKPOINT_STEPS = [score_every_node, state_the_noise]

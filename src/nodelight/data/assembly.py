@@ -16,7 +16,6 @@ from nodelight.data.schema import Schema, TrainingSplit
 from nodelight.data.typed import hold_out_typed, typed_graph
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
-from nodelight.graph.sizes import Sizes
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import TEST, TRAIN, GraphTables, Typed
 from nodelight.io.tables.columns import Encoding
@@ -62,13 +61,13 @@ def assemble(
     is_new = schema is not None and schema.fingerprint != fingerprint
     if schema is not None and not is_new:
         seed, selection = schema.seed, _resumed_selection(schema, selection)
-    graph, held_out = _structure(source, selection, seed)
+    graph, held_out = _structure(source, task, selection, seed)
     graph = graph if others is None else with_others(graph, others, source)
     if held_out is not None and not selection.get("scores_every_node"):
         held_out = among_known_nodes(held_out, graph.adj, source.nodes, seed)
     y, class_names = task.targets(source, schema.class_names if schema else [])
     graph = replace(graph, x=x, columns=columns, y=y, num_classes=len(class_names))
-    sizes = schema.sizes if schema else Sizes.of(graph, task.supervised)
+    sizes = schema.sizes if schema else task.sizes(graph, source)
     dataset = Dataset(source, graph, feature_names, class_names, encoding, seed, sizes.multilabel, is_new, held_out)
     training_split = None if y is None else _split(dataset, y, task, selection, schema)
     if schema is None:
@@ -122,12 +121,14 @@ def _signatures(dataset: Dataset) -> np.ndarray:
     return pd.util.hash_pandas_object(rows, index=False).to_numpy()
 
 
-def _structure(source: GraphTables, selection: dict[str, Any], seed: int) -> tuple[Graph, HeldOut | None]:
+def _structure(source: GraphTables, task: Task, selection: dict[str, Any], seed: int) -> tuple[Graph, HeldOut | None]:
     edges, share, by_time = source.edges, selection["link_holdout"], selection["holdout_by"] == "time"
     if by_time and not share:
         raise InputError("holdout_by time needs the share of the edges to hide, such as --data.link_holdout 0.15.")
     if by_time and (isinstance(edges, Typed) or edges.time is None):
         raise InputError(f"holdout_by time needs times, but {source.name} has none. Name --data.time_column.")
+    if (own := task.structure(source, selection, seed)) is not None:
+        return own
     held_out = None
     if isinstance(edges, EdgeTable):
         node_type = source.nodes.directory.node_type

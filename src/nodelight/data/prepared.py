@@ -95,10 +95,8 @@ def assemble_from(
     source: Source, task: Task, selection: dict[str, Any], seed: int, schema: Schema | None, all_columns: bool = False
 ) -> Loaded:
     """Return what ``assemble`` gives, from the store if the source is there."""
-    if source.entry is None:
-        return Loaded(
-            task, *assemble(source.tables, task, selection, seed, schema, all_columns=all_columns), {}, source
-        )
+    if (tables := task.tables(source.tables)) is not source.tables or source.entry is None:
+        return Loaded(task, *assemble(tables, task, selection, seed, schema, all_columns=all_columns), {}, source)
     source_key = source.entry.key
 
     def stored_features(tables: GraphTables, encoding: Encoding | None) -> tuple[Encoded, str]:

@@ -1,10 +1,12 @@
 """What ``nl.fit`` and ``nl.load`` return."""
 
 import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from lightning.pytorch.utilities import move_data_to_device
 
@@ -14,16 +16,17 @@ from nodelight.engine.run import Run, Stage
 from nodelight.errors import InputError, unknown
 from nodelight.io.pairs import read_pairs
 from nodelight.methods.attention import Attentive
-from nodelight.methods.auto_link import AutoLink
 from nodelight.methods.base import AnyMethod
 from nodelight.runs.checkpoint import load_method, read_checkpoint, rebuild
 from nodelight.runs.exports import EXPORTS
 from nodelight.runs.folder import CHECKPOINT
-from nodelight.runs.links import LinkSuggester
+from nodelight.runs.links import needs_its_method, saved_scorer, suggestions_of
 from nodelight.runs.ranking import ranking
 from nodelight.runs.saved import Outputs
 from nodelight.runs.similar import similar
 from nodelight.tasks.attention import attention_table
+from nodelight.tasks.links.scorers import LinkScorer
+from nodelight.tasks.links.suggestions import Suggestions
 
 RUN_KEYWORDS = ("ckpt_path", "wandb", "wandb_group", "wandb_checkpoint", "wandb_tables", "wandb_report", "report")
 
@@ -44,7 +47,8 @@ class Result(Outputs):
     folder: Path | None = None
     _method: AnyMethod | None = None
     _data: GraphData | None = None
-    _suggester: LinkSuggester | None = None
+    _scorer: LinkScorer | None = None
+    _suggestions: Suggestions | None = None
 
     def __repr__(self) -> str:
         return f"Result({self.info['method']} on {self.info['graph']}, {len(self.predictions):,} nodes)"
@@ -69,28 +73,63 @@ class Result(Outputs):
         """The nodes nearest to that one in the embedding."""
         return similar(self, str(node), count)
 
-    def links(self, count: int = 20, node: Any = None, pairs: Any = None) -> pd.DataFrame:
+    def links(
+        self,
+        count: int = 20,
+        node: Any = None,
+        pairs: Any = None,
+        *,
+        each: int | None = None,
+        relation: str | None = None,
+        incoming: bool = False,
+    ) -> pd.DataFrame:
         """Return the likeliest links that the graph lacks, best first, each with its chance and a reason.
 
-        Unless the run is AutoLink's own, the first call fits AutoLink to the run's graph.
+        Unless the run is a links method's own, the first call fits AutoLink to the run's graph.
 
         Args:
             count: How many.
             node: An id, a name or ``type:id``, to list the links of that node alone.
-            pairs: A file or a DataFrame with ``source`` and ``target`` columns, to score all its rows in their order.
+            pairs: A file or a DataFrame with ``source`` and ``target`` columns, and perhaps ``relation``, to score all
+                its rows in their order.
+            each: List this many for every node instead. On two kinds of node, for every node of the first kind.
+            relation: Keep to the links of this relation.
+            incoming: With ``node`` or ``each``, list the links that lead to a node, rather than from it.
         """
-        if node is not None and pairs is not None:
-            raise InputError("Ask for the links of one node, or for the scores of a table of pairs, but not for both.")
-        if count < 1:
-            raise InputError(f"count is {count}, but must be at least 1.")
-        if self._suggester is None:
-            has_method = self._method is not None or (self.folder is not None and (self.folder / CHECKPOINT).exists())
-            method = self.method if self.info["method"] == AutoLink.__name__ and has_method else None
-            self._suggester = LinkSuggester(self, method if isinstance(method, AutoLink) else None)
-        suggester = self._suggester
+        if sum(part is not None for part in (node, pairs, each)) > 1:
+            raise InputError("Ask for the links of one node, or of each node, or for the scores of a table of pairs.")
+        if incoming and node is None and each is None:
+            raise InputError("incoming lists the links that lead to a node, so it needs --for or --each.")
+        if each is not None:
+            return pd.concat(self.links_in_blocks(each, relation, incoming), ignore_index=True)
+        _check_count(count)
+        suggestions = self._links()
         if pairs is not None:
-            return suggester.score(*read_pairs(pairs, suggester.directory))
-        return suggester.best(count) if node is None else suggester.best_for(suggester.directory.find(node), count)
+            source, target, relations = read_pairs(pairs, suggestions.directory)
+            return suggestions.score(source, target, relations if relation is None else [relation] * len(source))
+        if node is not None:
+            return suggestions.best_for(np.array([suggestions.directory.find(node)]), count, relation, incoming)
+        table = suggestions.best(count, relation)
+        # With a hold-out, the forecast is about the hidden edges, which this list leaves out.
+        if relation is None and not self.features.hidden.size and (forecast := suggestions.scorer.forecast()):
+            table.attrs["forecast"] = str(forecast)
+        return table
+
+    def links_in_blocks(self, each: int, relation: str | None = None, incoming: bool = False) -> Iterator[pd.DataFrame]:
+        """Yield ``links(each=each)`` a few thousand rows at a time, so that memory stays flat."""
+        _check_count(each)
+        return self._links().each(each, relation, incoming)
+
+    def _links(self) -> Suggestions:
+        if self._suggestions is None:
+            if self._scorer is None:
+                has_method = self._method is not None or (
+                    self.folder is not None and (self.folder / CHECKPOINT).exists()
+                )
+                is_needed = needs_its_method(self) and (has_method or "decoder" in self.info["details"])
+                self._scorer = saved_scorer(self, self.method if is_needed else None)
+            self._suggestions = suggestions_of(self, self._scorer)
+        return self._suggestions
 
     def rank(self, by: str = "pagerank", count: int | None = 20) -> pd.DataFrame:
         """Return the most central nodes, by ``pagerank``, ``degree``, ``betweenness``, ``core`` or ``bridging``."""
@@ -141,4 +180,10 @@ def execute(
     own = {name: options.pop(name) for name in RUN_KEYWORDS if name in options}
     run = Run(stage, method, as_datamodule(graph), out, seed, trainer=options, **own)
     outputs = run.execute()
-    return Result(**vars(outputs), folder=run.folder.path if run.folder else None, _method=method, _data=run.data)
+    folder, scorer = run.folder.path if run.folder else None, getattr(method.prediction, "scorer", None)
+    return Result(**vars(outputs), folder=folder, _method=method, _data=run.data, _scorer=scorer)
+
+
+def _check_count(count: int) -> None:
+    if count < 1:
+        raise InputError(f"count is {count}, but must be at least 1.")

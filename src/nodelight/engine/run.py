@@ -284,6 +284,8 @@ class Run:
             files["attention.csv"] = attention_table(prediction.attention, dataset.source.nodes.directory.keys)
         report = Report(task, dataset, prediction, outputs, files)
         if self.folder:
+            if task.name == "links" and not self._fitting:  # ``links`` on this folder needs the model.
+                trainer.save_checkpoint(self.folder.path / CHECKPOINT)
             for name, content in files.items():
                 (self.folder.write_json if isinstance(content, dict) else self.folder.write_csv)(name, content)
             try:

@@ -13,14 +13,15 @@ from nodelight.io.reader import read_table
 from nodelight.io.tables.table import Table, plain
 
 MAX_SAMPLED_ROWS = 200
+RELATIONS = ("relation", "predicate", "relationship", "edgetype", "type")
 ROW_IDS = ("id", "pairid", "pair", "edgeid", "linkid", "rowid", "row", "index")
 
 
-def read_pairs(source: Any, directory: NodeDirectory) -> tuple[np.ndarray, np.ndarray]:
-    """Return the positions of both nodes of each row of a file or a DataFrame. A node goes by its id or its name.
+def read_pairs(source: Any, directory: NodeDirectory) -> tuple[np.ndarray, np.ndarray, pd.Series | None]:
+    """Return the positions of both nodes of each row of a file or a DataFrame, and any column of relations.
 
-    On two kinds of node, an id that both kinds have is of the kind that its column is named after. Failing that, a
-    source is of the first kind and a target of the second.
+    A node goes by its id or its name. On two kinds of node, an id that both kinds have is of the kind that its column
+    is named after. Failing that, a source is of the first kind and a target of the second.
     """
     kinds = [plain(kind) for kind in directory.table["type"].unique()] if "type" in directory.table else []
     usual = [*([kinds, [f"{kind}id" for kind in kinds]] if len(kinds) == 2 else []), *roles.ENDS]
@@ -38,8 +39,12 @@ def read_pairs(source: Any, directory: NodeDirectory) -> tuple[np.ndarray, np.nd
             raise InputError(f"{table.name}: {directory.explain(first.iloc[0])}")
     named = ([column for name in names if (column := table.find([name]))] for names in usual)
     columns = next((found for found in named if len(found) == 2), None)
-    source_column, target_column = columns or _columns_of_nodes(table, directory)
-    return _positions(table, source_column, directory, 0), _positions(table, target_column, directory, 1)
+    relation = table.find(RELATIONS)
+    source_column, target_column = columns or _columns_of_nodes(
+        table.without(relation) if relation else table, directory
+    )
+    ends = _positions(table, source_column, directory, 0), _positions(table, target_column, directory, 1)
+    return *ends, table.text(relation) if relation else None
 
 
 def _columns_of_nodes(table: Table, directory: NodeDirectory) -> list[str]:

@@ -75,13 +75,3 @@ def shared_entries(
         found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
         hit = np.flatnonzero(keys[found] == wanted)
         yield pair[hit], walked[hit], found[hit]
-
-
-def row_dots(left: csr_array | np.ndarray, right: csr_array | np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-    """``left[i] . right[j]`` for each pair, of two dense matrices or of two sparse ones with short rows."""
-    if isinstance(left, np.ndarray):
-        step = max(1, 2**16 // left.shape[1])
-        parts = [slice(start, start + step) for start in range(0, max(1, len(i)), step)]
-        return np.concatenate([np.einsum("pd,pd->p", left[i[part]], right[j[part]]) for part in parts])
-    parts = budgeted(row_lengths(left)[i] + row_lengths(right)[j])
-    return np.concatenate([left[i[part]].multiply(right[j[part]]).sum(axis=1) for part in parts])

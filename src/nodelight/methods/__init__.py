@@ -8,13 +8,16 @@ from nodelight.methods.auto_regress import AutoRegress
 from nodelight.methods.base import Method
 from nodelight.methods.classification import Classification
 from nodelight.methods.clustering import Clustering
+from nodelight.methods.complex import ComplEx
 from nodelight.methods.daegc.daegc import DAEGC
 from nodelight.methods.daegc.daegcx2 import DAEGCX2
 from nodelight.methods.entropy.greedy_entropy import GreedyEntropy
 from nodelight.methods.entropy.lsenet import LSEnet
 from nodelight.methods.gat.method import GAT
 from nodelight.methods.gradient import GradientMethod
+from nodelight.methods.link_prediction import LinkPrediction
 from nodelight.methods.node_embedding import NodeEmbedding
+from nodelight.methods.pyg.links import LinkPredictor
 from nodelight.methods.pyg.nodes import NodeClassifier, NodeRegressor
 from nodelight.methods.regression import Regression
 from nodelight.methods.relational.base import Relational
@@ -59,11 +62,14 @@ __all__ = [
     "AutoRegress",
     "Classification",
     "Clustering",
+    "ComplEx",
     "Embedding",
     "GradientMethod",
     "GreedyEntropy",
     "LSEnet",
     "LinBP",
+    "LinkPrediction",
+    "LinkPredictor",
     "Method",
     "NodeClassifier",
     "NodeEmbedding",

@@ -110,15 +110,15 @@ class GradientMethod(Method[Inputs, State]):
         """A subclass that builds its layers late may claim ``has_gradients`` before it has any."""
         return next(self.parameters(), None) is not None
 
+    def default_optimizer(self) -> Optimizer:
+        """Return the optimiser to use unless the user gives one."""
+        # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
+        return torch.optim.Adam(self.parameters(), **self.adam_settings, fused=not self.trainer.gradient_clip_val)
+
     def configure_optimizers(self) -> Any:
         if not self._has_weights:
             return None
-        if self.make_optimizer is not None:
-            optimizer = self.make_optimizer(self.parameters())
-        else:
-            # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
-            fused = not self.trainer.gradient_clip_val
-            optimizer = torch.optim.Adam(self.parameters(), **self.adam_settings, fused=fused)
+        optimizer = self.default_optimizer() if self.make_optimizer is None else self.make_optimizer(self.parameters())
         if self.make_lr_scheduler is None:
             return optimizer
         scheduler = self.make_lr_scheduler(optimizer)

@@ -1,94 +1,69 @@
 """Suggested links for a finished run, whichever method it fitted."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import torch
 
 from nodelight.estimators.base import Context
 from nodelight.estimators.links.estimator import LinkEstimator
 from nodelight.graph.attributed import Graph
+from nodelight.io.directory import hash_ids
 from nodelight.io.edge_table import pair_keys
 from nodelight.methods.auto_link import AutoLink
+from nodelight.methods.base import AnyMethod
+from nodelight.methods.link_prediction import LinkPrediction
 from nodelight.runs.saved import Outputs
-from nodelight.tasks.link_reasons import Reasons
-from nodelight.tasks.links import PairScorer, ScoredLinks, link_table
-from nodelight.tasks.tensors import as_graph
+from nodelight.tasks.links.decoders import Decoder, decoded_scorer
+from nodelight.tasks.links.scorers import LinkScorer
+from nodelight.tasks.links.suggestions import Suggestions
+from nodelight.tasks.links.tables import link_graph
+from nodelight.tasks.links.task import hidden_keys
 
 
-class LinkSuggester:
-    """Answers from what a run folder holds. Held-out edges inform no score, and are not suggested either.
+def needs_its_method(outputs: Outputs) -> bool:
+    """Whether the run's links come from its own model, and not just from a dot product of its embeddings."""
+    return outputs.info["task"] == "links" and outputs.info["details"].get("decoder") != Decoder.NAME
 
-    Args:
-        fitted: The run's method, if that is AutoLink. Otherwise AutoLink's trees are fitted when first needed.
-    """
 
-    def __init__(self, outputs: Outputs, fitted: AutoLink | None = None) -> None:
-        self.outputs, self.fitted, self.directory = outputs, fitted, outputs.directory
-
-    def best(self, count: int) -> pd.DataFrame:
-        """The likeliest links of the whole graph. The table's ``attrs["forecast"]`` says how many to expect."""
-        keys, scores = self.ranker.ranking(count).first(count, self._hidden)
-        table = self._table(*self.ranker.links.likelier_way(keys), scores)
-        if not len(self._hidden):  # Otherwise the forecast is about the hidden edges, which this list leaves out.
-            table.attrs["forecast"] = str(self.ranker.forecast())
-        return table
-
-    def best_for(self, node: int, count: int) -> pd.DataFrame:
-        """The likeliest links of the node at that position, which is the source of each."""
-        keys, scores = self.ranker.ranking_for(node).first(count, self._hidden)
-        u, v = self.ranker.links.ends(keys)
-        return self._table(np.full(len(keys), node), np.where(u == node, v, u), scores)
-
-    def score(self, source: np.ndarray, target: np.ndarray) -> pd.DataFrame:
-        """A row for each of these pairs of positions. An edge scores 1, and a pair that no edge could join scores 0."""
-        links = self.ranker.links
-        keys = links.key(source, target)
-        is_open, scores = links.is_open(keys), np.isin(keys, links.edges).astype(float)
-        reasons = np.select(
-            [scores > 0, source == target], ["already linked", "the same node"], "nodes of one kind"
-        ).astype(object)
-        scores[is_open], reasons[is_open] = (
-            self.ranker.score(keys[is_open]),
-            self._reasons(source[is_open], target[is_open]),
+def saved_scorer(outputs: Outputs, method: AnyMethod | None) -> LinkScorer:
+    """Return the scorer of the graph that the run's method saw. Unless that is a links method, AutoLink is fitted."""
+    graph, details = visible_graph(outputs), outputs.info["details"]
+    if isinstance(method, AutoLink):
+        return method.link_scorer(graph, details.get("new_graph", False))
+    if "decoder" in details:
+        assert outputs.embeddings is not None
+        embedding = torch.from_numpy(outputs.embeddings)
+        return (
+            method.link_scorer(graph, embedding)
+            if isinstance(method, LinkPrediction)
+            else decoded_scorer(graph, Decoder(embedding))
         )
-        return link_table(self.directory, source, target, scores, reasons)
+    return LinkEstimator().fit(graph, Context(outputs.info["seed"])).scorer(graph)
 
-    @cached_property
-    def ranker(self) -> PairScorer:
-        """The scorer of the graph that the run's method saw."""
-        features, context = self.outputs.features, Context(self.outputs.info["seed"])
-        if self.fitted is not None and isinstance(self.fitted.prediction, ScoredLinks):
-            return self.fitted.prediction.scorer
-        graph = replace(self._visible_graph(), x=features.x, columns=features.columns)
-        if self.fitted is None:
-            return LinkEstimator().fit(graph, context).scorer(graph)
-        return self.fitted.link_scorer(graph, False)
 
-    def _visible_graph(self) -> Graph:
-        edges, features = self.outputs.edges, self.outputs.features
-        hidden = pair_keys(*features.hidden)
-        if not len(hidden):
-            return self.outputs.graph
-        if edges is None:
-            adj = self.outputs.adj
-            is_hidden = np.isin(pair_keys(adj.row.numpy(), adj.col.numpy()), hidden)
-            return replace(self.outputs.graph, adj=adj.where(torch.from_numpy(~is_hidden)))
-        kept = ~np.isin(pair_keys(edges.source, edges.target), hidden)
+def suggestions_of(outputs: Outputs, scorer: LinkScorer) -> Suggestions:
+    """Return what lists the run's links. Held-out edges inform no score, and are not suggested either."""
+    features = outputs.features
+    hidden = hidden_keys(scorer, features.hidden, features.hidden_relation)
+    return Suggestions(scorer, outputs.directory, features.x, features.names, hidden, features.zero_pairs)
+
+
+def visible_graph(outputs: Outputs) -> Graph:
+    """Return the graph as the run's method saw it, with its features."""
+    edges, features, directory = outputs.edges, outputs.features, outputs.directory
+    hidden = pair_keys(*features.hidden)
+    if edges is None:
+        graph, adj = outputs.graph, outputs.adj
+        if len(hidden):
+            graph.adj = adj.where(torch.from_numpy(~np.isin(pair_keys(adj.row.numpy(), adj.col.numpy()), hidden)))
+    else:
+        shown = ~np.isin(pair_keys(edges.source, edges.target), hidden)
         if features.hidden_by_time and edges.time is not None:
-            kept = edges.time < edges.time[~kept].min()
-        return as_graph(edges.keep(kept), self.directory.node_type)
-
-    @cached_property
-    def _hidden(self) -> np.ndarray:
-        return self.ranker.links.key(*self.outputs.features.hidden)
-
-    @cached_property
-    def _reasons(self) -> Reasons:
-        features = self.outputs.features
-        return Reasons(self.ranker.links, self.directory.display, features.x, features.names)
-
-    def _table(self, source: np.ndarray, target: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
-        return link_table(self.directory, source, target, scores, self._reasons(source, target))
+            shown = edges.time < edges.time[~shown].min(initial=np.inf)
+        edges = edges.keep(shown if features.shown is None else features.shown)
+        graph = link_graph(
+            edges if outputs.info["details"].get("uses_time", True) else replace(edges, time=None), directory.node_type
+        )
+    node_keys = torch.from_numpy(hash_ids(directory.keys)) if graph.is_typed else None
+    return replace(graph, x=features.x, columns=features.columns, node_keys=node_keys)

@@ -11,9 +11,11 @@ from torch import Tensor
 
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
+from nodelight.graph.sizes import Sizes
 from nodelight.io.graph_tables import GraphTables
 from nodelight.tasks import splits
 from nodelight.tasks.dataset import Dataset
+from nodelight.tasks.holdout import HeldOut
 from nodelight.tasks.link_scores import index_scores, link_scores
 from nodelight.tasks.prediction import Prediction
 
@@ -55,6 +57,20 @@ class Task(ABC):
     """The scores that a run leads with, best first, each with its title in words."""
 
     # Before the method
+
+    def tables(self, source: GraphTables) -> GraphTables:
+        """Return the graph in the form that this task reads it in."""
+        return source
+
+    def structure(
+        self, source: GraphTables, selection: dict[str, Any], seed: int
+    ) -> tuple[Graph, HeldOut | None] | None:
+        """Return the edges that a method sees and those that are held out, or None for the usual ones."""
+        return None
+
+    def sizes(self, graph: Graph, source: GraphTables) -> Sizes:
+        """Return what a method's shape may depend on."""
+        return Sizes.of(graph, self.supervised)
 
     def targets(self, source: GraphTables, known_names: list[str]) -> tuple[Tensor | None, list[str]]:
         """Return the known answers and the class names. Classes that a trained model never saw follow its own."""

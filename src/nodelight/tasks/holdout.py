@@ -14,11 +14,18 @@ from nodelight.linalg.randomness import generator, sample_rows
 
 
 class HeldOut(NamedTuple):
-    """Hidden edges and sampled non-edges, ``[2, P]`` each.
+    """The edges that are kept from a method.
 
-    If the second ends are of another node type, ``members`` lists the embedded nodes that each still links to.
-    ``by_time`` says that the hidden edges are the latest, rather than a random share. ``scored`` is set if
-    only some of the hidden edges can be scored: it holds those, and then as many non-edges.
+    Args:
+        edges: ``[2, P]``.
+        non_edges: As many sampled pairs to rank them against, unless the edges have relations.
+        members: If the second ends are of another node type, the embedded nodes that each still links to.
+        by_time: Whether the hidden edges are the latest, rather than a random share.
+        scored: If only some of the hidden edges are scored: those, and then as many non-edges.
+        known: Which nodes are known without the hidden edges, ``[N]``, if some are not.
+        relation: The number of each hidden edge's relation, ``[P]``, if they have relations.
+        tested: Which hidden edges are scored, ``[P]``, if they have relations or come from a published split.
+        shown: Which of the table's rows the method sees, in the same cases.
     """
 
     edges: Tensor
@@ -26,6 +33,10 @@ class HeldOut(NamedTuple):
     members: Csr | None = None
     by_time: bool = False
     scored: Tensor | None = None
+    known: Tensor | None = None
+    relation: Tensor | None = None
+    tested: Tensor | None = None
+    shown: Tensor | None = None
 
 
 def hold_out_edges(
@@ -36,22 +47,18 @@ def hold_out_edges(
     By time, the graph is cut off at the moment when the first hidden pair appears, so the later rows of older pairs go
     too. On two kinds of node, each non-edge joins the two kinds.
     """
-    width = edges.num_nodes
+    width, node_type = edges.num_nodes, edges.sides(node_type)
     keys = _pair_keys(torch.tensor(edges.source, device="cpu"), torch.tensor(edges.target, device="cpu"), width, True)
     pairs, slot = keys.unique(return_inverse=True)
     if by_time:
         assert edges.time is not None
-        first = np.full(len(pairs), np.inf)
-        np.minimum.at(first, slot.numpy(), edges.time)
-        cut = _cut_in_time(first, _hidden_count(share, len(pairs)))
-        hidden, kept = pairs[torch.from_numpy(first >= cut)], edges.time < cut
+        kept = edges.time < latest_cut(slot.numpy(), edges.time, share)
+        hidden = pairs[~torch.isin(pairs, keys[torch.from_numpy(kept)])]
     else:
-        hidden = pairs[sample_rows(len(pairs), _hidden_count(share, len(pairs)), seed, pairs.device)]
+        hidden = pairs[sample_rows(len(pairs), hidden_count(share, len(pairs)), seed, pairs.device)]
         kept = ~torch.isin(keys, hidden).numpy()
-    kinds = [np.arange(width)] * 2 if node_type is None else [np.flatnonzero(node_type == kind) for kind in (0, 1)]
-    possible = width * (width - 1) // 2 if node_type is None else len(kinds[0]) * len(kinds[1])
     absent = _absent_pairs(
-        pairs, [torch.from_numpy(nodes) for nodes in kinds], possible, len(hidden), seed, width, True
+        pairs, *_sides(torch.ones(width, dtype=torch.bool, device="cpu"), node_type), len(hidden), seed, width, True
     )
     return edges.keep(kept), HeldOut(_ends(hidden, width), _ends(absent, width), by_time=by_time)
 
@@ -61,7 +68,7 @@ def hold_out(adj: Csr, share: float, seed: int, symmetric: bool = True) -> tuple
     width = adj.shape[1]
     keys = _pair_keys(adj.row, adj.col, width, symmetric)
     pairs = keys.unique()
-    hidden = pairs[sample_rows(len(pairs), _hidden_count(share, len(pairs)), seed, adj.device)]
+    hidden = pairs[sample_rows(len(pairs), hidden_count(share, len(pairs)), seed, adj.device)]
     sides = [torch.arange(size, device="cpu") for size in adj.shape]
     possible = width * (width - 1) // 2 if symmetric else len(adj) * width
     absent = _absent_pairs(pairs, sides, possible, len(hidden), seed, width, symmetric)
@@ -74,6 +81,8 @@ def among_known_nodes(held_out: HeldOut, adj: Csr, nodes: Nodes, seed: int) -> H
 
     Any other node is in the graph because of a hidden edge, so its mere presence would give that edge away.
     """
+    if held_out.tested is not None:
+        return held_out
     is_symmetric, visible = held_out.members is None, adj if held_out.members is None else held_out.members.T
     first, second = (
         torch.bincount(end, minlength=size) > 0 for end, size in zip((visible.row, visible.col), visible.shape)
@@ -86,27 +95,52 @@ def among_known_nodes(held_out: HeldOut, adj: Csr, nodes: Nodes, seed: int) -> H
     source, target = held_out.edges
     if (is_known := first[source] & second[target]).all():
         return held_out
+    kinds = nodes.directory.node_type if is_symmetric else None
+    if kinds is not None and (kinds.max() > 1 or (kinds[adj.row.numpy()] == kinds[adj.col.numpy()]).any()):
+        kinds = None
     sides, width = [first.nonzero()[:, 0], second.nonzero()[:, 0]], len(second)
-    possible = len(sides[0]) * (len(sides[0]) - 1) // 2 if is_symmetric else len(sides[0]) * len(sides[1])
-    if is_symmetric and (kinds := nodes.directory.node_type) is not None:
-        sides = [side[torch.from_numpy(kinds)[side] == kind] for kind, side in enumerate(sides)]
-        possible = len(sides[0]) * len(sides[1])
+    sides, possible = _sides(first, kinds) if is_symmetric else (sides, len(sides[0]) * len(sides[1]))
     edges = held_out.edges[:, is_known]
     present = _pair_keys(torch.cat([visible.row, edges[0]]), torch.cat([visible.col, edges[1]]), width, is_symmetric)
     count = min(edges.shape[1], possible - len(present := present.unique()))
     absent = _absent_pairs(present, sides, possible, count, seed, width, is_symmetric)
-    return held_out._replace(scored=torch.cat([edges[:, :count], _ends(absent, width)], dim=1))
+    scored = torch.cat([edges[:, :count], _ends(absent, width)], dim=1)
+    return held_out._replace(scored=scored, known=first if is_symmetric else None)
 
 
-def _hidden_count(share: float, pairs: int) -> int:
+def with_non_edges(held_out: HeldOut, whole: Csr, node_type: np.ndarray | None, seed: int) -> HeldOut:
+    """Set the tested edges against as many pairs that the ``whole`` graph does not link."""
+    size, edges = len(whole), held_out.edges[:, held_out.tested]
+    present, everyone = (
+        _pair_keys(whole.row, whole.col, size, True).unique(),
+        torch.ones(size, dtype=torch.bool, device="cpu"),
+    )
+    absent = _ends(_absent_pairs(present, *_sides(everyone, node_type), edges.shape[1], seed, size, True), size)
+    return held_out._replace(non_edges=absent, scored=torch.cat([edges, absent], dim=1))
+
+
+def _sides(nodes: Tensor, node_type: np.ndarray | None) -> tuple[list[Tensor], int]:
+    """Of the marked nodes, those that may be a pair's first end and its second; and how many pairs that makes."""
+    chosen = nodes.nonzero()[:, 0]
+    if node_type is None:
+        return [chosen, chosen], len(chosen) * (len(chosen) - 1) // 2
+    first, second = (chosen[torch.from_numpy(node_type)[chosen] == kind] for kind in (0, 1))
+    return [first, second], len(first) * len(second)
+
+
+def hidden_count(share: float, pairs: int) -> int:
+    """How many of that many edges to hide. Some must be hidden, and some left."""
     count = round(share * pairs)
     if not 0 < count < pairs:
         raise InputError(f"link_holdout {share} would hide {count} of {pairs} edges. Choose another share.")
     return count
 
 
-def _cut_in_time(first: np.ndarray, count: int) -> float:
-    """The time from which the number of new pairs is nearest to ``count``. Pairs of one moment stay together."""
+def latest_cut(pair_of_row: np.ndarray, time: np.ndarray, share: float) -> float:
+    """The time from which the share of new pairs is nearest to ``share``. Pairs of one moment stay together."""
+    first = np.full(pair_of_row.max(initial=-1) + 1, np.inf)
+    np.minimum.at(first, pair_of_row, time)
+    count = hidden_count(share, len(first))
     times, earlier = np.unique(np.sort(first), return_index=True)
     if len(times) < 2:
         raise InputError("Every pair first appears at the same time, so none can be held out by time.")

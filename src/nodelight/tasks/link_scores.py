@@ -7,8 +7,14 @@ from torch import Tensor
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import unit_rows
-from nodelight.graph.link_graph import LinkGraph
-from nodelight.graph.link_indices import NEIGHBOUR_INDICES, classic_indices, popular_pairs, two_step_pairs
+from nodelight.graph.links.indices import (
+    NEIGHBOUR_INDICES,
+    classic_indices,
+    item_to_item_pairs,
+    popular_pairs,
+    two_step_pairs,
+)
+from nodelight.graph.links.pairs import LinkGraph
 from nodelight.linalg.products import row_dots
 from nodelight.tasks.holdout import HeldOut
 
@@ -16,6 +22,9 @@ INDICES = {
     "adamic_adar": "Adamic-Adar",
     "resource_allocation": "resource allocation",
     "common_neighbours": "common neighbours",
+    "item_to_item": "item-to-item",
+    "popularity": "popularity",
+    "recent_pairs": "repeating recent pairs",
     "preferential_attachment": "preferential attachment",
 }
 HITS, LIST_LENGTHS = 100, (100, 1000)
@@ -75,14 +84,23 @@ def index_scores(graph: Graph, held_out: HeldOut, lists: bool = False) -> dict[s
     groups = {index: ranking_scores(scores) for index, scores in classic_indices(links, keys).items()}
     for index in groups if lists else ():
         hidden, available = links.key(*held_out.edges.numpy()), links.num_open
-        groups[index] |= list_precisions(index_list(links, index, LIST_LENGTHS[-1]), hidden, available)
+        groups[index] |= list_precisions(
+            without_unknown(links, index_list(links, index, LIST_LENGTHS[-1]), held_out), hidden, available
+        )
     return groups
+
+
+def without_unknown(links: LinkGraph, keys: np.ndarray, held_out: HeldOut) -> np.ndarray:
+    """The list, less any pair with a node that only a hidden edge names."""
+    return keys if held_out.known is None else keys[held_out.known.numpy()[np.stack(links.ends(keys))].all(axis=0)]
 
 
 def index_list(links: LinkGraph, index: str, count: int) -> np.ndarray:
     """The keys of the open pairs that a classic index ranks highest, best first. Ties are in a random order."""
     if index in NEIGHBOUR_INDICES:
         keys = two_step_pairs(links, index, 10 * count)
+    elif index == "item_to_item":
+        keys = item_to_item_pairs(links, 10 * count)
     else:
         keys = popular_pairs(links, links.degree, 10 * count)
     keys = np.random.default_rng(0).permutation(keys)
@@ -92,6 +110,7 @@ def index_list(links: LinkGraph, index: str, count: int) -> np.ndarray:
 def beside_the_indices(metrics: dict[str, float]) -> list[str]:
     """Lines for the end of a run: its plainest link score, and that of each classic index. Empty without a hold-out."""
     name = "precision_100" if "link/precision_100" in metrics else f"hits_{HITS}"
+    name = "mrr" if "link/hits_10" in metrics else name
     rivals = [
         f"{title} {metrics[key]:.3f}" for index, title in INDICES.items() if (key := f"{index}/{name}") in metrics
     ]

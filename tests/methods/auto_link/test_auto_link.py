@@ -122,11 +122,6 @@ def test_tiny_graphs_list_every_open_pair(edges, width):
     assert len(table) == 6 - len(edges) and table["score"].between(0, 1, "neither").all()
 
 
-def test_a_typed_graph_is_refused_with_the_way_out():
-    with pytest.raises(nl.InputError, match="bipartite"):
-        nl.AutoLink().check(nl.Graph(nl.Planted(20, 2).load().graph.adj, metapaths=[None]))
-
-
 @pytest.mark.parametrize("name", ["asoiaf", "openflights"])
 def test_on_real_graphs_it_beats_the_indices(name, shared):
     metrics = fit(nl.AutoLink(), nl.Files(path=shared / "tables" / name, link_holdout=0.15)).metrics

@@ -10,10 +10,9 @@ import nodelight as nl
 from nodelight.estimators.links import features
 from nodelight.estimators.links.features import PairFeatures
 from nodelight.estimators.links.folds import folds, has_a_future
-from nodelight.estimators.links.noise import NoisePairs
+from nodelight.estimators.links.noise import NoisePairs, choose_mixture
 from nodelight.estimators.links.ranker import PairRanker
-from nodelight.graph.link_graph import LinkGraph
-from nodelight.graph.link_indices import classic_indices
+from nodelight.graph.links.pairs import LinkGraph
 from tests.helpers import random_graph, seeds
 
 
@@ -28,12 +27,15 @@ def all_open(links):
     return keys[links.is_open(keys)]
 
 
-@pytest.mark.parametrize("links", [LinkGraph.of(nl.Graph(random_graph(0))), log(0), log(0, two_kinds=True)])
+@pytest.mark.parametrize(
+    "links", [LinkGraph.of(nl.Graph(random_graph(0))), log(0), log(0, two_kinds=True), replace(log(0), repeats=True)]
+)
 def test_noise_is_drawn_as_often_as_its_density_says(links):
     keys = all_open(links)
-    noise, count = NoisePairs(links, keys[:3]), 400_000
+    columns = PairFeatures(links, None, 0)
+    noise, count = NoisePairs(columns, keys[:3], choose_mixture(links)), 400_000
     drawn = np.bincount(noise.draw(count, np.random.default_rng(0)), minlength=links.num_nodes**2)[keys]
-    expected = count * noise.density(keys, classic_indices(links, keys)["resource_allocation"])
+    expected = count * noise.density(keys, columns(keys) | columns.further(keys))
     assert (abs(drawn - expected) < 5 * np.sqrt(expected)).all()
 
 
@@ -67,7 +69,7 @@ def test_paths_equal_the_dense_equations(cached_nodes, monkeypatch):
 
 def test_a_hub_takes_no_quadratic_memory():
     leaves = torch.arange(1, 20_000)  # Their pairs would take 1.6 GB as float32.
-    ranker = PairRanker(nl.Graph(nl.undirected(0 * leaves, leaves, None, 20_000)), 0)
+    ranker = PairRanker(LinkGraph.of(nl.Graph(nl.undirected(0 * leaves, leaves, None, 20_000))), lambda: None, 0)
     tracemalloc.start()
     try:
         assert len(ranker.ranking(100).keys) >= 100

@@ -1,21 +1,25 @@
 """The nodes' attributes in the forms that pairs are compared by. No edge plays a part in them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
+import scipy.linalg
 import scipy.sparse
 import torch
 
 from nodelight.graph.feature_kinds import MAX_WORD_SHARE
 from nodelight.graph.features import dense, density, row_norms, tfidf
+from nodelight.graph.links.products import row_dots
 from nodelight.graph.neighbours import nearest_neighbours
 from nodelight.linalg.csr import Csr, Features
-from nodelight.linalg.scipy_rows import entry_rows, row_dots, topk_per_row, with_values
+from nodelight.linalg.scipy_rows import entry_rows, pruned_product, topk_per_row, with_values
 from nodelight.linalg.svd import truncated_svd
 
 MAX_WIDTH, MIN_WIDTH, MAX_ENTRIES = 256, 32, 2**25
 MAX_COLUMNS, MAX_TERMS, COORDINATES = 16, 128, 4
 NEAREST, SEARCH_WIDTH, MAX_SEARCHED = 5, 64, 50_000
+LIKE_NODES, MAX_TERM_PAIRS = 64, 50_000_000
 
 
 class Attributes:
@@ -28,6 +32,8 @@ class Attributes:
     Attributes:
         vectors: Unit rows along the main directions, half whitened. A node without attributes has zeros.
         coordinates: The first few of those directions, before rows are scaled.
+        terms: Unit rows of the weightiest words and flags, if the features are sparse.
+        present: Which nodes have any attribute.
     """
 
     def __init__(self, x: Features, columns: Sequence[slice], seed: int) -> None:
@@ -43,8 +49,28 @@ class Attributes:
         reduced = (reduced - reduced[present].sum(0) / max(1, int(present.sum()))) * present[:, None]
         self.vectors, self.coordinates, self.seed = unit(reduced), reduced[:, :COORDINATES].copy(), seed
         self._columns = [_column(x, part) for part in columns[:MAX_COLUMNS]] if len(columns) > 1 else []
+        self.x, self.present, self.terms = x, present, None
         if isinstance(scaled, Csr):  # The main directions lose the rare words, which say the most when they are shared.
             self._columns.append(_column(scaled, slice(None)))
+            self.terms = self._columns[-1] if x.shape[1] > 1 else None
+
+    @cached_property
+    def like_nodes(self) -> scipy.sparse.csr_array:
+        """For each node, the cubed cosines of the nodes whose ``terms`` are most like its own, ``[N, N]``."""
+        assert self.terms is not None
+        terms = with_values(self.terms, self.terms.data.clip(min=0))
+        holders = topk_per_row(terms.T.tocsr(), max(16, MAX_TERM_PAIRS // max(1, terms.nnz)))
+        return pruned_product(terms, holders, LIKE_NODES).power(3)
+
+    def loadings(self) -> np.ndarray:
+        """How each feature varies with each of the ``coordinates``, ``[F, 4]``."""
+        return (self.x.to_scipy() if isinstance(self.x, Csr) else self.x.numpy()).T @ self.coordinates
+
+    def align(self, loadings: np.ndarray) -> None:
+        """Turn the ``coordinates`` to match another graph's ``loadings``, since the sign of an axis is arbitrary."""
+        own = self.loadings()
+        if own.shape == loadings.shape:
+            self.coordinates = self.coordinates @ scipy.linalg.orthogonal_procrustes(own, loadings)[0]
 
     def agreement(self, u: np.ndarray, v: np.ndarray) -> list[np.ndarray]:
         """For each column of the table: the gap between two nodes' numbers, or the cosine of their other values."""

@@ -1,14 +1,25 @@
 """AutoLink's algorithm, with a plain ``fit`` and ``predict``."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 
+from nodelight.errors import InputError
 from nodelight.estimators.base import Context
-from nodelight.estimators.links.ranker import NUM_TREES, PairRanker
+from nodelight.estimators.links.attributes import Attributes
+from nodelight.estimators.links.folds import has_a_future
+from nodelight.estimators.links.ranker import PairRanker
+from nodelight.estimators.links.training import NUM_TREES
 from nodelight.graph.attributed import Graph
-from nodelight.tasks.links import ScoredLinks
+from nodelight.graph.links.flags import rare_flags
+from nodelight.graph.links.pairs import LinkGraph
+from nodelight.graph.links.triples import TripleGraph
+from nodelight.tasks.links.task import ScoredLinks
+
+if TYPE_CHECKING:  # It is imported when it is needed, since it loads numba.
+    from nodelight.estimators.links.triple_ranker import TripleRanker
 
 
 @dataclass(frozen=True)
@@ -16,18 +27,28 @@ class LinkEstimator:
     """Learns to rank the links that a graph lacks.
 
     Args:
-        num_trees: The most trees.
+        num_trees: The most trees, on a graph without relations.
         use_time: Whether to predict a log's next links, rather than links that are missing at random.
+        repeats: Whether to predict a log's next rows, also those of pairs that are linked already.
         unseen_share: The share of all links that the forecast supposes to be unseen, if that is known.
     """
 
     num_trees: int = NUM_TREES
     use_time: bool = True
+    repeats: bool = False
     unseen_share: float | None = None
 
     def fit(self, graph: Graph, context: Context) -> "FittedLinks":
         """Learn from edges that are hidden in turn, and find the best links."""
-        ranker = self.ranker(graph, context)
+        own = graph.to("cpu")
+        ranker: PairRanker | TripleRanker
+        if graph.is_typed:
+            from nodelight.estimators.links import triple_ranker
+
+            ranker = triple_ranker.TripleRanker.fit(self.triples(own), rare_flags(own.x, own.num_nodes), context)
+            context.stage("listing links")
+            return FittedLinks(self, ranker.state(own.node_keys), context, (graph, ranker))
+        ranker = self.pair_ranker(own, context)
         ranker.fit(self.num_trees, context.stage)
         context.stage("listing links")
         return FittedLinks(self, ranker.state(), context, (graph, ranker))
@@ -36,13 +57,25 @@ class LinkEstimator:
         """Return the fitted model whose ``state_dict`` that is."""
         return FittedLinks(self, state, context)
 
-    def ranker(self, graph: Graph, context: Context) -> PairRanker:
-        """Return a ranker of that graph which has learned nothing yet."""
-        graph = graph.to("cpu")
-        ranker = PairRanker(graph if self.use_time else replace(graph, events=None), context.seed)
-        if graph.events is not None and self.use_time and ranker.links.time is None:
+    def pair_ranker(self, graph: Graph, context: Context) -> PairRanker:
+        """Return a ranker, which has learned nothing yet, of a graph on the CPU."""
+        links = replace(LinkGraph.of(graph if self.use_time else replace(graph, events=None)), repeats=self.repeats)
+        if links.time is not None and not has_a_future(links):
             context.note("The times are not used, because they do not tell early edges from late ones.")
-        return ranker
+            links = replace(links, time=None)
+        if self.repeats and links.time is None:
+            raise InputError("repeats ranks the next rows of a log, so it needs times that tell early rows from late.")
+        x, columns = graph.x, [column.features for column in graph.columns]
+        return PairRanker(links, lambda: None if x is None else Attributes(x, columns, context.seed), context.seed)
+
+    def triples(self, graph: Graph, like: dict[str, bool] | None = None) -> TripleGraph:
+        """Return the triples of a graph on the CPU. Times are kept if they tell the latest tenth from most others."""
+        if self.repeats:
+            raise InputError("repeats cannot tell relations apart. Add --data.relation_column none.")
+        links = TripleGraph.of(graph, like)
+        time = links.time if self.use_time and len(links.edges) else None
+        has_future = time is not None and (time > np.quantile(time, 0.9, method="lower")).mean() >= 0.05
+        return links if has_future else replace(links, time=None)
 
 
 @dataclass
@@ -52,24 +85,43 @@ class FittedLinks:
     estimator: LinkEstimator
     state: Any
     context: Context
-    _latest: tuple[Graph, PairRanker] | None = None
+    _latest: "tuple[Graph, PairRanker | TripleRanker] | None" = None
 
-    def scorer(self, graph: Graph, is_new: bool = False) -> PairRanker:
+    def scorer(self, graph: Graph, is_new: bool = False) -> "PairRanker | TripleRanker":
         """Return what scores and lists the links of that graph."""
-        if self._latest is None or self._latest[0] is not graph:
-            ranker = self.estimator.ranker(graph, self.context)
-            ranker.restore(self.state)
-            self._latest = graph, ranker
-        return self._latest[1]
+        if self._latest is not None and self._latest[0] is graph:
+            return self._latest[1]
+        own, state = graph.to("cpu"), _on_cpu(self.state)
+        if graph.is_typed != ("relations" in state):
+            had, has = ("without", "has") if graph.is_typed else ("with", "lacks")
+            raise InputError(f"The model was fitted to a graph {had} relations, which this one {has}. Fit it again.")
+        ranker: PairRanker | TripleRanker
+        if graph.is_typed:
+            from nodelight.estimators.links import triple_ranker
+
+            links, flags = self.estimator.triples(own, state["relations"]), rare_flags(own.x, own.num_nodes)
+            ranker = triple_ranker.TripleRanker.restore(state, links, flags, own.node_keys, is_new)
+        else:
+            ranker = self.estimator.pair_ranker(own, self.context)
+            ranker.restore(state, is_new)
+        self._latest = graph, ranker
+        return ranker
 
     def predict(self, graph: Graph, is_new: bool = False) -> ScoredLinks:
         """Return the scorer, with an embedding and the forecast."""
         ranker = self.scorer(graph, is_new)
         forecast = ranker.forecast(self.estimator.unseen_share)
         self.context.note(str(forecast))
-        details = {"forecast": asdict(forecast), "uses_time": ranker.links.time is not None}
-        return ScoredLinks(embedding=torch.from_numpy(ranker.features.embedding), details=details, scorer=ranker)
+        said = {name: value for name, value in asdict(forecast).items() if value is not None}
+        details = {"forecast": said, "uses_time": ranker.links.time is not None, "new_graph": is_new}
+        return ScoredLinks(embedding=torch.from_numpy(ranker.embedding), details=details, scorer=ranker)
 
     def state_dict(self) -> Any:
         """Return all that was learned."""
         return self.state
+
+
+def _on_cpu(state: Any) -> Any:
+    if isinstance(state, dict):
+        return {name: _on_cpu(part) for name, part in state.items()}
+    return state.cpu() if isinstance(state, torch.Tensor) else state

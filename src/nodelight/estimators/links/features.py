@@ -7,8 +7,10 @@ import scipy.linalg
 from scipy.sparse import csr_array, diags_array, eye_array
 
 from nodelight.estimators.links.attributes import Attributes, unit
-from nodelight.graph.link_graph import LinkGraph
-from nodelight.linalg.scipy_rows import entry_rows, pruned_product, row_dots, topk_per_row, with_values
+from nodelight.graph.links.indices import similar_items
+from nodelight.graph.links.pairs import LinkGraph, contains
+from nodelight.graph.links.products import row_dots
+from nodelight.linalg.scipy_rows import entry_rows, pruned_product, topk_per_row, with_values
 
 HUB_DEGREE, TWO_STEP_NODES, CACHED_NODES = 256, 128, 50_000
 RANDOM_WIDTH, RANDOM_HOPS, ATTRIBUTE_HOPS = 32, (3, 8), (1, 2, 6)
@@ -16,6 +18,9 @@ RANKS, LARGE_RANKS, LARGE_NODES = (16, 64), (8, 32), 200_000
 AGREED_WIDTH = 64
 HALF_LIVES = (0.01, 0.05, 0.25)
 """In shares of the log."""
+ROW_HALF_LIVES = (0.002, *HALF_LIVES, np.inf)
+PROFILE_TERMS = 256
+MIN_PEERS, MAX_PEERS, PEER_ENTRIES, POPULARITY_DAMPING = 32, 1024, 2**23, 0.3
 PERIODS, LATEST_EDGES, SUCCESSION_WINDOW, MAX_SUCCESSIONS = 32, 20, 8, 10_000_000
 
 Columns = dict[str, np.ndarray]
@@ -68,6 +73,62 @@ class PairFeatures:
                 columns[f"both_recent_{life}"] = columns[f"first_recent_{life}"] * columns[f"second_recent_{life}"]
         return columns
 
+    def further(self, keys: np.ndarray) -> Columns:
+        """The columns that only two kinds of node have, or a log with repeats."""
+        links, (u, v) = self.links, self.links.ends(keys)
+        columns = {name: row_dots(left, right, u, v) for name, (left, right) in self.kind_products.items()}
+        if links.repeats:
+            edge = np.where(contains(links.edges, keys), links.edges.searchsorted(keys), -1)
+            of_edge, of_node = self._row_counts
+            columns |= {name: np.append(values, 0)[edge] for name, values in of_edge.items()}
+            for name, values in of_node.items():
+                columns |= {f"first_{name}": values[u], f"second_{name}": values[v]}
+                columns[f"both_{name}"] = values[u] * values[v]
+                columns[f"share_of_{name}"] = columns[name] / np.sqrt(values[u] * values[v] + 1e-9)
+        return columns
+
+    @cached_property
+    def kind_products(self) -> dict[str, tuple[csr_array, csr_array]]:
+        """On two kinds of node: the votes of users with like items, and how one end's words match the other's items."""
+        links = self.links
+        if links.kind is None:
+            return {}
+        root = np.sqrt(self.share)
+        from_users = diags_array(root * (links.kind == 0), dtype=np.float32) @ links.adj
+        overlap = with_values(self.ties, root[entry_rows(self.ties)] * root[self.ties.indices])
+        peers = pruned_product(
+            from_users, overlap, int(np.clip(PEER_ENTRIES // len(links.sides[0]), MIN_PEERS, MAX_PEERS))
+        )
+        peers = with_values(peers, peers.data * (entry_rows(peers) != peers.indices))
+        items = with_values(links.adj, self.share[entry_rows(links.adj)] ** POPULARITY_DAMPING)
+        products = {"peers": (_shares(peers), items), "close_peers": (_shares(peers.power(2)), links.adj)}
+        products["closest_peers"] = peers.power(4), items
+        if links.num_nodes <= CACHED_NODES:
+            alike = similar_items(links, np.arange(links.num_nodes))
+            products["close_items"] = links.adj, alike.power(2)
+            products["closest_items"] = links.adj, alike.power(5)
+        if self.attributes is not None and (terms := self.attributes.terms) is not None:
+            terms = with_values(terms, terms.data.clip(min=0))
+            profile = pruned_product(diags_array(self.share) @ links.adj, terms, PROFILE_TERMS)
+            products |= {"first_profile": (profile, terms), "second_profile": (terms, profile)}
+            products["profile_share"] = _shares(profile.power(2)), terms
+            products["like_items"] = links.adj, self.attributes.like_nodes
+            products["peers_like_items"] = (
+                pruned_product(_shares(topk_per_row(peers, 16)), links.adj, 256),
+                self.attributes.like_nodes,
+            )
+        return products
+
+    @cached_property
+    def _row_counts(self) -> tuple[Columns, Columns]:
+        """How many rows each edge and each node has had lately, and over what time each edge had them."""
+        links, (first, last) = self.links, self.links.edge_ages
+        of_edge = {f"rows_{life}": links.recent_rows(life) for life in ROW_HALF_LIVES}
+        of_node = {name: links.matrix(values).sum(axis=1) for name, values in of_edge.items()}
+        upward = np.bincount(links.edge_of_row, links.source < links.target, len(links.edges))
+        replies = np.minimum(upward, of_edge["rows_inf"] - upward) * links.directed
+        return of_edge | {"last_row": 1 - last, "span": first - last, "replies": replies}, of_node
+
     @property
     def embedding(self) -> np.ndarray:
         """Unit rows that are close for nodes with like surroundings: smoothed attributes, or else random vectors."""
@@ -79,7 +140,8 @@ class PairFeatures:
         return with_values(reached, reached.data * self.share[reached.indices])
 
     @cached_property
-    def _all_two_steps(self) -> csr_array:
+    def all_two_steps(self) -> csr_array:
+        """``two_steps`` of every node."""
         return self.two_steps(np.arange(self.links.num_nodes))
 
     def _shared_neighbours(self, u: np.ndarray, v: np.ndarray) -> Columns:
@@ -109,7 +171,7 @@ class PairFeatures:
     def _three_steps(self, u: np.ndarray, v: np.ndarray) -> Columns:
         """On two kinds of node, these are the votes of similar users and of similar items."""
         if self.links.num_nodes <= CACHED_NODES:
-            reached, (row_u, row_v) = self._all_two_steps, (u, v)
+            reached, (row_u, row_v) = self.all_two_steps, (u, v)
         else:
             nodes, rows = np.unique(np.concatenate([u, v]), return_inverse=True)
             reached, (row_u, row_v) = self.two_steps(nodes), rows.reshape(2, -1)
@@ -198,3 +260,8 @@ class PairFeatures:
         succession = topk_per_row(succession, HUB_DEGREE)
         self.products |= {"first_taste": (taste, directions), "second_taste": (directions, taste)}
         self.products |= {"follows_first": (latest, succession), "follows_second": (succession, latest)}
+
+
+def _shares(matrix: csr_array) -> csr_array:
+    """Each entry as a share of its row's sum."""
+    return with_values(matrix, matrix.data / (matrix.sum(axis=1) + np.float32(1e-30))[entry_rows(matrix)])

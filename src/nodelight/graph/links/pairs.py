@@ -24,6 +24,7 @@ class LinkGraph:
         time: ``[R]``, if the rows are a log.
         directed: Whether it matters which end is the source.
         kind: 0 or 1, ``[N]``, if every edge joins two kinds of node.
+        repeats: Whether a pair that is linked may be suggested again, as a log's next row.
     """
 
     num_nodes: int
@@ -33,11 +34,14 @@ class LinkGraph:
     time: np.ndarray | None = None
     directed: bool = False
     kind: np.ndarray | None = None
+    repeats: bool = False
 
     @classmethod
     def of(cls, graph: Graph) -> LinkGraph:
         """The edges of a graph on the CPU: its log if it has one, and otherwise a row for each weighted edge."""
         kind, directed = None if graph.node_type is None else graph.node_type.numpy(), graph.out_adj is not None
+        if kind is not None and graph.is_typed:  # Its relations need not join two kinds.
+            kind = None
         if (events := graph.events) is not None:
             rows = events.source, events.target, events.weight, events.time
             source, target, weight, time = (column.numpy() for column in rows)
@@ -79,9 +83,10 @@ class LinkGraph:
         return np.where(swap, v, u), np.where(swap, u, v)
 
     def is_open(self, keys: np.ndarray) -> np.ndarray:
-        """Whether each pair could become an edge: it is none yet, and joins two nodes that edges may join."""
+        """Whether each pair may be suggested: edges may join its nodes, and none does yet unless it may repeat."""
         u, v = np.divmod(keys, self.num_nodes)
-        return (u != v if self.kind is None else self.kind[u] != self.kind[v]) & ~contains(self.edges, keys)
+        may_join = u != v if self.kind is None else self.kind[u] != self.kind[v]
+        return may_join if self.repeats else may_join & ~contains(self.edges, keys)
 
     @cached_property
     def sides(self) -> tuple[np.ndarray, np.ndarray]:
@@ -91,9 +96,11 @@ class LinkGraph:
 
     @property
     def num_open(self) -> int:
-        """How many pairs could become edges."""
+        """How many pairs may be suggested."""
         first, second = map(len, self.sides)
-        return (first * (first - 1) // 2 if self.kind is None else first * second) - len(self.edges)
+        return (first * (first - 1) // 2 if self.kind is None else first * second) - (
+            0 if self.repeats else len(self.edges)
+        )
 
     @cached_property
     def _distinct(self) -> tuple[np.ndarray, np.ndarray]:
@@ -174,6 +181,10 @@ class LinkGraph:
     def recent_degree(self, half_life: float) -> np.ndarray:
         """Each node's neighbours, counted less the longer ago they were gained, ``[N]``."""
         return self.matrix(0.5 ** (self.edge_ages[0] / half_life)).sum(axis=1)
+
+    def recent_rows(self, half_life: float) -> np.ndarray:
+        """Each edge's rows, counted less the longer ago they came, ``[E]``."""
+        return np.bincount(self.edge_of_row, 0.5 ** (self.age / half_life), len(self.edges))
 
     def capped(self, most: int) -> csr_array:
         """``strength``, in which a hub keeps only this many of its strongest ties to well-linked nodes."""

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodelight.graph.link_graph import LinkGraph
-from nodelight.linalg.scipy_rows import budgeted, entry_rows, product_costs, with_values
+from nodelight.graph.links.pairs import LinkGraph
+from nodelight.graph.links.products import row_dots
+from nodelight.linalg.scipy_rows import budgeted, entry_rows, product_costs, pruned_product, with_values
 
 NEIGHBOUR_INDICES = ("common_neighbours", "adamic_adar", "resource_allocation")
 FREE_PATHS, PATHS_PER_EDGE = 50_000_000, 64
+MAX_TIES, SIMILAR_ITEMS = 256, 100
 
 
 def neighbour_weights(links: LinkGraph, index: str) -> np.ndarray:
@@ -19,14 +21,36 @@ def neighbour_weights(links: LinkGraph, index: str) -> np.ndarray:
 
 
 def classic_indices(links: LinkGraph, keys: np.ndarray) -> dict[str, np.ndarray]:
-    """``NEIGHBOUR_INDICES`` and preferential attachment for these pairs. Weights and direction play no part."""
+    """The scores that simple rules give these pairs. Weights and direction play no part.
+
+    On one kind of node the rules are ``NEIGHBOUR_INDICES``. Two kinds share no neighbours, so there they are the
+    item's popularity, and its likeness to the user's items. Both have preferential attachment.
+    """
     u, v = links.ends(keys)
+    attachment = {"preferential_attachment": (links.degree[u] * links.degree[v]).astype(float)}
+    if links.kind is not None:
+        items, row = np.unique(v, return_inverse=True)
+        likeness = row_dots(similar_items(links, items), links.adj, row, u)
+        return {"popularity": links.degree[v].astype(float), "item_to_item": likeness} | attachment
     weights = {index: neighbour_weights(links, index) for index in NEIGHBOUR_INDICES}
     scores = {index: np.zeros(len(keys)) for index in weights}
     for pair, entry, _ in links.shared_neighbours(u, v):
         for index, weight in weights.items():
             scores[index] += np.bincount(pair, weight[links.adj.indices[entry]], len(keys))
-    return scores | {"preferential_attachment": (links.degree[u] * links.degree[v]).astype(float)}
+    return scores | attachment
+
+
+def similar_items(links: LinkGraph, items: np.ndarray) -> csr_array:
+    """For each of these nodes, the cosine between its neighbours and those of the nodes that are most like it."""
+    ties, scale = links.capped(MAX_TIES), np.maximum(links.degree, 1) ** -0.5
+    to_users, to_items = with_values(ties, scale[entry_rows(ties)]), with_values(ties, scale[ties.indices])
+    return pruned_product(to_users[items], to_items, SIMILAR_ITEMS)
+
+
+def item_to_item_pairs(links: LinkGraph, count: int) -> np.ndarray:
+    """The keys of the ``count`` open pairs that the item-to-item rule ranks highest."""
+    items = links.sides[1]
+    return best_of_product(links, items, similar_items(links, items), links.capped(MAX_TIES * 4), count)
 
 
 def two_step_pairs(links: LinkGraph, index: str, count: int) -> np.ndarray:
