@@ -15,7 +15,7 @@ from nodelight.graph.smoothing import REDUCED_WIDTH, reduction
 from nodelight.linalg.csr import Csr, Features, entries, row_blocks
 from nodelight.linalg.passes import by_rows, row_wise, summed
 from nodelight.linalg.randomness import sample_rows
-from nodelight.linalg.tensors import inverse
+from nodelight.linalg.tensors import cumsum, inverse
 
 NARROW = 8
 """Points with no more axes than this cannot say by themselves how many clusters there are."""
@@ -243,7 +243,7 @@ def _edge_agreement(links: Csr, roots: Tensor, two_kinds: bool, block: Block) ->
     raw = block.by_column(shared.diag()) * inverse(total * (total > 1e-3))
     # What is too weak to show in any column may show in their main directions, which the edges did not choose.
     energy, axes = (part.flip(-1) for part in torch.linalg.eigh(spread.double()))
-    leading = (axes * (shared.double() @ axes)).sum(0).cumsum(0) * inverse(energy.square().cumsum(0).sqrt())
+    leading = cumsum((axes * (shared.double() @ axes)).sum(0)) * inverse(cumsum(energy.square()).sqrt())
     together = bool(leading.max() > MIN_STANDARD_ERRORS * error) and bool(total.max() > 1e-3)
     alone = raw > MIN_STANDARD_ERRORS * error
     floor = ((raw * ~alone).sum() / (~alone).sum().clamp(min=1)).clamp(min=1e-4) * (together and not alone.any())
