@@ -48,7 +48,7 @@ def assert_alike(first, second):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_fits_resumes_and_predicts(name):
-    fit_on_device(quick(name), graph(), max_epochs=2, out="part")
+    fit_on_device(quick(name), graph(), max_epochs=2, out="part", deterministic=True)
     resumed = fit_on_device(quick(name), graph(), ckpt_path="part/model.ckpt", out="whole")
     assert resumed.history["epoch"].tolist() == list(range(len(resumed.history)))
     for accelerator in ("cuda", "cpu"):
@@ -61,7 +61,7 @@ def test_fits_resumes_and_predicts(name):
 @pytest.mark.parametrize("batch_size", [None, 32])
 @pytest.mark.parametrize("name", TRAINED)
 def test_fits_resumes_and_predicts_under_ddp_in_mixed_precision(name, batch_size):
-    options = {"strategy": "ddp", "precision": "bf16-mixed"}
+    options = {"strategy": "ddp", "precision": "bf16-mixed", "deterministic": True}
     fit_on_device(quick(name), graph(batch_size=batch_size), max_epochs=2, out="part", **options)
     resumed = fit_on_device(quick(name), graph(batch_size=batch_size), ckpt_path="part/model.ckpt", **options)
     assert resumed.history["epoch"].tolist() == [0, 1, 2]
@@ -99,6 +99,11 @@ def test_takes_a_pyg_graph_that_is_on_the_device_already(cuda, batch_size):
     assert data.to(cuda).batch.is_cuda
     found = fit_on_device(quick("GAT"), nl.InMemory(data, batch_size=batch_size))
     assert found.predictions.equals(expected.predictions)
+
+
+@pytest.mark.parametrize("name", TRAINED)
+def test_fits_in_half_precision_with_a_scaler(name):
+    fit_on_device(quick(name), graph(), max_epochs=2, precision="16-mixed")
 
 
 def test_a_solver_runs_under_a_config_for_all_gpus_on_a_machine_with_one():

@@ -40,6 +40,16 @@ def test_a_process_that_will_fork_its_ranks_checks_the_gpu_without_using_it():
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+def test_a_notebook_that_has_used_its_gpu_starts_fresh_processes(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(os, "fork", lambda: pytest.fail("a fork could not use CUDA"))
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    options = {"accelerator": "cpu", "devices": 2, "strategy": "ddp_notebook", "max_epochs": 2}
+    assert len(fit(nl.GAT(), nl.Planted(60, batch_size=16), out="run", **options).history) == 2
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 def test_every_trained_method_fits_and_resumes_on_two_gpus_of_one_notebook():
     finish(start(sys.executable, two_gpus.__file__))
     for name in two_gpus.ON_RANKS:
