@@ -92,7 +92,8 @@ def test_each_of_several_graphs_numbers_its_nodes_from_0():
     [
         ({"edge": [[0, 6]]}, "only 6 nodes"),
         ({"edge": {"source": [0], "target": [1]}}, "only numbers"),
-        ({"edge": [[0, 1, 2]]}, "two rows"),
+        ({"edge": [[0, 1, 2]]}, "two whole numbers"),
+        ({"edge": [[0, 1], [2, None]]}, "two whole numbers"),
         ({"node-feat": X[:5]}, "5 rows"),
     ],
 )

@@ -11,9 +11,10 @@ import torch
 from lightning.pytorch.loggers import TensorBoardLogger
 
 import nodelight as nl
+from benchmarks.common import make
 from nodelight.report import pictures
 from nodelight.report.dashboard import Dashboard
-from tests.helpers import fit, wandb_history
+from tests.helpers import METHODS, fit, wandb_history
 
 
 def daegc():
@@ -115,3 +116,14 @@ def test_with_no_logger_there_is_no_dashboard(monkeypatch):
 def test_the_smallest_graphs_are_drawn(graph, tensorboard):
     fit(nl.DAEGC(2, pretrain_epochs=1), graph, max_epochs=2, logger=tensorboard, callbacks=[Dashboard(every=0)])
     assert "pictures/cluster_sizes" in tensorboard_events(tensorboard).Tags()["images"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", METHODS)
+def test_every_method_is_drawn_and_drawing_changes_no_answer(name, tensorboard, figures):
+    def answer(**options):
+        method = make(name, 3, pretrain_epochs=1, update_every=1, hidden_channels=8, depth=2)
+        return fit(method, nl.Planted(60, 3, num_features=8), max_epochs=3, **options).predictions
+
+    assert answer(logger=tensorboard, callbacks=[Dashboard(every=2)]).equals(answer())
+    assert figures or METHODS[name].task.name not in ("classification", "clustering", "embedding")

@@ -50,7 +50,7 @@ def read_ogb(folder: Path, reader: Reader) -> GraphTables:
 
 def _plain(raw: Path) -> Any:
     parts = {
-        "edge_index": _required(raw / "edge").T,
+        "edge_index": _edge_index(raw),
         "num_nodes_list": _required(raw / "num-node-list")[:, 0],
         "num_edges_list": _optional(raw / "num-edge-list"),
         "edge_feat": _optional(raw / "edge-feat"),
@@ -100,8 +100,14 @@ def _typed(raw: Path) -> Any:
         data[kind].update(own | {"num_nodes": sizes[0]})
     for key in zip(*_table(raw / "triplet-type-list").to_pydict().values()):
         folder = raw / "relations" / "___".join(key)
-        data[key].update({"edge_index": _required(folder / "edge").T, "edge_attr": _optional(folder / "edge-feat")})
+        data[key].update({"edge_index": _edge_index(folder), "edge_attr": _optional(folder / "edge-feat")})
     return data
+
+
+def _edge_index(folder: Path) -> Tensor:
+    if (edges := _required(folder / "edge")).is_floating_point() or edges.shape[1] != 2:
+        raise InputError(f"{_find(folder / 'edge')} must have two whole numbers in every row.")
+    return edges.T
 
 
 def _node_files(folder: Path) -> dict[str, Tensor | None]:
@@ -139,7 +145,7 @@ def _required(stem: Path) -> Tensor:
     table = _table(stem)
     kinds = table.schema.types
     if not all(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_null(kind) for kind in kinds):
-        raise InputError(f"{_find(stem)} must hold only numbers, with no header.")
+        raise InputError(f"{_find(stem)} must hold only numbers, with commas between them and no header.")
     is_whole = all(pa.types.is_integer(column.type) and not column.null_count for column in table.columns)
     matrix = np.empty(table.shape, np.int64 if is_whole else np.float32)
     for index, column in enumerate(table.columns):
