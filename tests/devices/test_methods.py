@@ -6,6 +6,7 @@ import torch
 from lightning.pytorch.accelerators import CUDAAccelerator
 from lightning.pytorch.strategies import DDPStrategy
 from sklearn.metrics import adjusted_rand_score
+from torch_geometric.data import HeteroData
 
 import nodelight as nl
 from benchmarks.common import make
@@ -48,7 +49,7 @@ def assert_alike(first, second):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_fits_resumes_and_predicts(name):
-    fit_on_device(quick(name), graph(), max_epochs=2, out="part", deterministic=True)
+    fit_on_device(quick(name), graph(), max_epochs=2, out="part")
     resumed = fit_on_device(quick(name), graph(), ckpt_path="part/model.ckpt", out="whole")
     assert resumed.history["epoch"].tolist() == list(range(len(resumed.history)))
     for accelerator in ("cuda", "cpu"):
@@ -104,6 +105,19 @@ def test_takes_a_pyg_graph_that_is_on_the_device_already(cuda, batch_size):
 @pytest.mark.parametrize("name", TRAINED)
 def test_fits_in_half_precision_with_a_scaler(name):
     fit_on_device(quick(name), graph(), max_epochs=2, precision="16-mixed")
+
+
+@pytest.mark.parametrize("batch_size", [None, 32])
+@pytest.mark.parametrize("name", [name for name in TRAINED if METHODS[name].tags.uses_all_columns])
+def test_fits_a_typed_graph_with_edge_features_under_ddp(name, batch_size):
+    papers, nodes = graph().to_pyg(), torch.arange(60)
+    data = HeteroData(paper={"x": papers.x, "y": papers.y}, author={"x": torch.eye(10, 4)})
+    data["paper", "cites", "paper"].edge_index = papers.edge_index
+    data["author", "wrote", "paper"].update(
+        {"edge_index": torch.stack([nodes % 10, nodes]), "edge_attr": papers.x[:, :2]}
+    )
+    options = {"strategy": "ddp", "precision": "bf16-mixed", "deterministic": True}
+    fit_on_device(quick(name), nl.InMemory(data, batch_size=batch_size), max_epochs=2, **options)
 
 
 def test_a_solver_runs_under_a_config_for_all_gpus_on_a_machine_with_one():
