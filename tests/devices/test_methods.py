@@ -33,9 +33,9 @@ def graph(**options):
     return nl.Planted(60, 3, **{"num_features": 8, "homophily": 0.9, "signal": 1.5} | options)
 
 
-def fit_on_device(method, data, max_epochs=3, **options):
+def fit_on_device(method, data, max_epochs=3, rows=60, **options):
     result = fit(method, data, accelerator="cuda", max_epochs=max_epochs, callbacks=[OnTheDevice()], **options)
-    assert result.info["device"] == "simulated GPU" and len(result.predictions) == 60
+    assert result.info["device"] == "simulated GPU" and len(result.predictions) == rows
     return result
 
 
@@ -49,7 +49,7 @@ def assert_alike(first, second):
 
 @pytest.mark.parametrize("name", METHODS)
 def test_fits_resumes_and_predicts(name):
-    fit_on_device(quick(name), graph(), max_epochs=2, out="part")
+    fit_on_device(quick(name), graph(), max_epochs=2, out="part", deterministic=True)
     resumed = fit_on_device(quick(name), graph(), ckpt_path="part/model.ckpt", out="whole")
     assert resumed.history["epoch"].tolist() == list(range(len(resumed.history)))
     for accelerator in ("cuda", "cpu"):
@@ -117,7 +117,8 @@ def test_fits_a_typed_graph_with_edge_features_under_ddp(name, batch_size):
         {"edge_index": torch.stack([nodes % 10, nodes]), "edge_attr": papers.x[:, :2]}
     )
     options = {"strategy": "ddp", "precision": "bf16-mixed", "deterministic": True}
-    fit_on_device(quick(name), nl.InMemory(data, batch_size=batch_size), max_epochs=2, **options)
+    rows = 70 if METHODS[name].task.name == "links" else 60  # Links are suggested for every kind of node.
+    fit_on_device(quick(name), nl.InMemory(data, batch_size=batch_size), max_epochs=2, rows=rows, **options)
 
 
 def test_a_solver_runs_under_a_config_for_all_gpus_on_a_machine_with_one():
