@@ -22,7 +22,7 @@ def kmeans(
         draws = generator(seed)
         groups = blocks(restarts, len(sample) * count // 4)
         starts = [_spread_starts(sample, count, group.stop - group.start, draws) for group in groups]
-        centers = torch.cat([_lloyd(sample, start) for start in starts])
+        centers = torch.cat([lloyd(sample, start) for start in starts])
         inertia = torch.stack([nearest_center(sample, option)[1].sum() for option in centers])
         best = centers[inertia.argmin()]
         if len(sample) < len(points):
@@ -85,7 +85,8 @@ def _spread_starts(points: Tensor, count: int, restarts: int, draws: torch.Gener
     return torch.stack(centers, dim=1)
 
 
-def _lloyd(points: Tensor, centers: Tensor, max_steps: int = 100) -> Tensor:
+def lloyd(points: Tensor, centers: Tensor, max_steps: int = 100) -> Tensor:
+    """Move R sets of centres, ``[R, K, D]``, to the means of their nearest points until they settle."""
     centers = centers.clone()
     count, width = centers.shape[1:]
     tolerance = 1e-4 * points.var(0, correction=0).mean()

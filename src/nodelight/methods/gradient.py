@@ -77,6 +77,10 @@ class GradientMethod(Method[Inputs, State]):
         """Adam's settings in the present phase."""
         return {"lr": getattr(self, "lr", 1e-3), "weight_decay": getattr(self, "weight_decay", 0.0)}
 
+    def weight_groups(self) -> list[dict[str, Any]]:
+        """Return Adam's groups of weights, each with its settings in the present phase."""
+        return [{"params": list(self.parameters())} | self.adam_settings]
+
     @property
     def inference_batch(self) -> int | None:
         """A layer with no gradients lets a GPU take more for the same memory. A CPU is quicker within its cache."""
@@ -113,7 +117,7 @@ class GradientMethod(Method[Inputs, State]):
     def default_optimizer(self) -> Optimizer:
         """Return the optimiser to use unless the user gives one."""
         # Lightning cannot clip the gradients of a fused optimiser under mixed precision.
-        return torch.optim.Adam(self.parameters(), **self.adam_settings, fused=not self.trainer.gradient_clip_val)
+        return torch.optim.Adam(self.weight_groups(), fused=not self.trainer.gradient_clip_val)
 
     def configure_optimizers(self) -> Any:
         if not self._has_weights:
@@ -133,8 +137,9 @@ class GradientMethod(Method[Inputs, State]):
 
     def apply_adam_settings(self) -> None:
         """Give our own Adam the present ``adam_settings``."""
-        for group in self.trainer.optimizers[0].param_groups if self.owns_optimizer else ():
-            group.update(self.adam_settings)
+        if self.owns_optimizer:
+            for group, wanted in zip(self.trainer.optimizers[0].param_groups, self.weight_groups()):
+                group.update(wanted)
 
     def on_train_start(self) -> None:
         super().on_train_start()
