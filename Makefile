@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(if $(VENV),$(VENV)/bin/)
 READY := $(if $(VENV),$(VENV)/.installed)
 
-.PHONY: install demo test test-quick lint test-gpu test-text test-floors api bench results
+.PHONY: install demo test test-quick lint test-gpu test-text test-floors api notebooks bench results
 
 install: $(READY)
 
@@ -51,6 +51,9 @@ test-floors:
 
 api: $(READY)
 	$(BIN)python docs/build_api.py
+
+notebooks: $(READY)
+	$(BIN)python docs/build_notebooks.py
 
 bench: $(READY)
 	$(BIN)python -m benchmarks.speed

@@ -12,8 +12,8 @@ from pathlib import Path
 import nbformat
 import pandas as pd
 import pytest
-from nbclient import NotebookClient
 
+from docs.build_notebooks import executed
 from examples.scipy_graph import write_graph
 from nodelight.cli import main
 from tests.helpers import METHODS, ROOT, metrics
@@ -101,6 +101,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_run(path):
-    notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": path.parent}}).execute()
-    assert notebook.cells[-1].outputs[-1].output_type == "execute_result"
+    shipped, notebook = nbformat.read(path, as_version=4), executed(path)
+    for each in (shipped, notebook):
+        assert each.cells[-1].outputs[-1].output_type == "execute_result"
+    assert not re.search(r'["\s]/(tmp|home|root|Users)/', path.read_text())
