@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from nodelight.tasks.class_metrics import class_scores
-from nodelight.tasks.classification import suspect_labels
 from tests.helpers import close
 
 
@@ -15,11 +14,3 @@ def test_average_precision_is_that_of_the_rarer_class(rare):
     probabilities = torch.stack([1 - chance, chance], dim=1)
     scores = class_scores(probabilities, is_rare) if rare else class_scores(probabilities.flip(1), 1 - is_rare)
     close(scores["ap"], 5 / 6)
-
-
-def test_a_suspect_is_confidently_contradicted_and_of_a_class_that_is_well_known():
-    y = torch.tensor([0, 0, 0, 0, 0, 1, -1])
-    chance = torch.tensor([0.9, 0.15, 0.3, 0.01, 0.9, 0.99, 0.01])
-    nodes, given = suspect_labels(torch.stack([chance, 1 - chance], dim=1), y, torch.arange(6))
-    assert nodes.tolist() == [3, 1]
-    close(given, [0.01, 0.15])

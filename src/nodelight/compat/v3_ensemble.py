@@ -1,6 +1,12 @@
-"""From format 2 to 3: AutoClassify saves only the networks that it uses, and two can no longer be asked for."""
+"""From format 2 to 3: AutoClassify and AutoRegress.
+
+AutoClassify saves only the networks that it uses, and two of them can no longer be asked for. AutoRegress may have
+several scales, and intervals that are not symmetric.
+"""
 
 from typing import Any
+
+import torch
 
 RETIRED = ("apart", "roles")
 
@@ -23,6 +29,26 @@ def drop_unused_networks(checkpoint: dict[str, Any]) -> None:
         _forget_retired(settings)
 
 
+def list_the_scale(checkpoint: dict[str, Any]) -> None:
+    """Format 2 kept one scale, the half-width of each interval, and the factor that gives those on another graph."""
+    saved = checkpoint["state_dict"]["_extra_state"]
+    state = saved["state"]
+    if not {"transform", "ensemble", "margins", "factor"} <= set(state):
+        return
+    saved["state"] = {
+        "scales": [{"transform": state["transform"], "ensemble": state["ensemble"]}],
+        "error_model": state["error_model"],
+        "calibrations": [
+            {"mix": None, "margins": {"edges": torch.zeros(0), "factors": torch.full((1, 2), factor)}}
+            for factor in (state["factor"], 1.0)
+        ],
+        "scores": state["ensemble"]["scores"],
+        "sizes": state["margins"],
+        "columns_alone": state["ensemble"]["columns_alone"],
+        "loss": state["loss"],
+    }
+
+
 def forget_retired_networks(config: dict[str, Any]) -> None:
     """A run's config states every setting. One that a user wrote does not, and is refused as it stands."""
     model = config.get("model")
@@ -38,5 +64,5 @@ def _forget_retired(settings: dict[str, Any]) -> None:
         settings["networks"] = []
 
 
-CHECKPOINT_STEPS = [drop_unused_networks]
+CHECKPOINT_STEPS = [drop_unused_networks, list_the_scale]
 CONFIG_STEPS = [forget_retired_networks]

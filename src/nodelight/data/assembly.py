@@ -5,22 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
+from nodelight.data.columns import encode_column
 from nodelight.data.encoding import Encoded, encode, used_columns
 from nodelight.data.leaks import find_leaks, without_leaks
 from nodelight.data.other_columns import encode_others, with_others
 from nodelight.data.schema import Schema, TrainingSplit
+from nodelight.data.seen import remember, was_seen
 from nodelight.data.typed import hold_out_typed, typed_graph
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
 from nodelight.io.edge_table import EdgeTable
-from nodelight.io.graph_tables import TEST, TRAIN, GraphTables, Typed
+from nodelight.io.graph_tables import TEST, TRAIN, GraphTables, Nodes, Typed
 from nodelight.io.tables.columns import Encoding
-from nodelight.linalg.csr import Csr
-from nodelight.linalg.tensors import blocks
 from nodelight.tasks.base import Task
 from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.holdout import HeldOut, among_known_nodes, hold_out_edges
@@ -67,6 +66,8 @@ def assemble(
         held_out = among_known_nodes(held_out, graph.adj, source.nodes, seed)
     y, class_names = task.targets(source, schema.class_names if schema else [])
     graph = replace(graph, x=x, columns=columns, y=y, num_classes=len(class_names))
+    if task.name == "regression":
+        graph.amounts = _amounts(source.nodes, encoding)
     sizes = schema.sizes if schema else task.sizes(graph, source)
     dataset = Dataset(source, graph, feature_names, class_names, encoding, seed, sizes.multilabel, is_new, held_out)
     training_split = None if y is None else _split(dataset, y, task, selection, schema)
@@ -76,13 +77,18 @@ def assemble(
         schema = Schema(fingerprint, encoding, class_names, source.columns, selection, seed, sizes, training_split)
         if task.supervised and dataset.parts:
             seen = torch.cat([dataset.parts["train"], dataset.parts["val"]]).numpy()
-            schema = replace(schema, seen_nodes=Schema.pack(_signatures(dataset)[seen]))
+            schema = replace(schema, **remember(dataset, seen), answered_types=_answered_types(dataset))
+    if task.supervised and schema.answered_types is not None and source.nodes.types is not None:
+        dataset.asked = torch.from_numpy(source.nodes.types.isin(schema.answered_types))
     return dataset, schema
 
 
 def _resumed_selection(schema: Schema, selection: dict[str, Any]) -> dict[str, Any]:
     """The saved settings, under any that are asked for. Other hidden edges would be ones that the model has seen."""
-    selection = schema.selection | {name: value for name, value in selection.items() if value not in (None, "random")}
+    asked = {name: value for name, value in selection.items() if value is not None}
+    if asked.get("holdout_by") == "random":  # That is the default, so it may not have been asked for.
+        del asked["holdout_by"]
+    selection = schema.selection | asked
     for name in ("link_holdout", "holdout_by"):
         if selection[name] != schema.selection[name]:
             raise InputError(f"The checkpoint was trained with {name} {schema.selection[name]}. Keep it.")
@@ -93,14 +99,14 @@ def _split(dataset: Dataset, y: Tensor, task: Task, selection: dict[str, Any], s
     """Fill in the dataset's parts, such that a node which a trained model has seen never tests it."""
     published, known = dataset.source.nodes.splits, task.is_known(y).numpy()
     split, known_share = selection["split"], selection["known_share"]
-    by_default = not published and split is None and known_share is None
+    dataset.is_default_split = by_default = not published and split is None and known_share is None
     parts, dataset.split_description = task.split(y, published, split, known_share, dataset.seed)
     chosen = TrainingSplit.of(parts, y)
     if schema is not None and dataset.is_new:
         if by_default:
             parts, dataset.split_description = np.where(known, TEST, -1), "a new graph, so all of it is tested"
         if schema.seen_nodes:  # It may be the old graph, grown.
-            parts[schema.has_seen(_signatures(dataset))] = TRAIN
+            parts[was_seen(schema, dataset) & known] = TRAIN
     elif schema is not None and schema.training_split is not None and schema.training_split != chosen:
         seen, tested = schema.training_split.seen_parts(), by_default | (parts == TEST)
         parts = np.select([~known, seen >= 0, tested], [-1, seen, TEST], -1)
@@ -111,14 +117,25 @@ def _split(dataset: Dataset, y: Tensor, task: Task, selection: dict[str, Any], s
     return chosen
 
 
-def _signatures(dataset: Dataset) -> np.ndarray:
-    """A hash of each node's id and features, by which it is known again in a grown or reordered graph."""
-    rows = pd.DataFrame({"id": dataset.source.nodes.directory.keys})
-    if (x := dataset.graph.x) is not None:
-        weights = torch.arange(1, x.shape[1] + 1, device="cpu").double().sqrt()
-        sums = [(x[part] if isinstance(x, Csr) else x[part].double()) @ weights for part in blocks(len(x), 256)]
-        rows["features"] = torch.cat(sums).float().numpy()
-    return pd.util.hash_pandas_object(rows, index=False).to_numpy()
+def _amounts(nodes: Nodes, encoding: Encoding) -> Tensor | None:
+    """The columns of numbers as the user wrote them, with 0 for a blank, and those of a matrix that were compressed."""
+    plain = {"kind": "number", "blank": 0.0, "shift": 0.0, "scale": 1.0}
+    columns = [
+        encode_column(nodes.attributes, plain | {"name": column["name"]})
+        for column in encoding["columns"]
+        if column["kind"] == "number" and nodes.attributes is not None
+    ]
+    if isinstance(nodes.matrix, np.ndarray) and encoding["matrix"]:
+        columns.append(nodes.matrix[:, list(encoding["matrix"].get("compressions", ()))])
+    return torch.from_numpy(np.hstack(columns, dtype=np.float32)).nan_to_num() if columns else None
+
+
+def _answered_types(dataset: Dataset) -> list[str] | None:
+    """The kinds of node that have known answers, if another kind has none."""
+    if (types := dataset.source.nodes.types) is None:
+        return None
+    answered = sorted(types[torch.cat(list(dataset.parts.values())).numpy()].unique())
+    return answered if len(answered) < types.nunique() else None
 
 
 def _structure(source: GraphTables, task: Task, selection: dict[str, Any], seed: int) -> tuple[Graph, HeldOut | None]:
@@ -131,7 +148,7 @@ def _structure(source: GraphTables, task: Task, selection: dict[str, Any], seed:
         return own
     held_out = None
     if isinstance(edges, EdgeTable):
-        node_type = source.nodes.directory.node_type
+        node_type = edges.sides(source.nodes.directory.node_type)
         if share:
             edges, held_out = hold_out_edges(edges, share, seed, by_time, node_type)
         return as_graph(edges, node_type), held_out

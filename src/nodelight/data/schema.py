@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -43,6 +43,8 @@ class Schema:
         sizes: What the network's shape depends on.
         training_split: The split, if the graph had labels.
         seen_nodes: For a supervised task, a hash of each node that trained or validated, as ``pack`` writes them.
+        seen_graph: Hashes of those nodes' ids and of a sample of the edges, which tell a later state of that graph.
+        answered_types: If only some kinds of node had answers, their names.
     """
 
     fingerprint: str
@@ -54,15 +56,18 @@ class Schema:
     sizes: Sizes
     training_split: TrainingSplit | None = None
     seen_nodes: str = ""
+    seen_graph: dict[str, str] = field(default_factory=dict)
+    answered_types: list[str] | None = None
 
     @staticmethod
     def pack(signatures: np.ndarray) -> str:
         """Return 64-bit hashes as text, which a checkpoint can hold."""
         return signatures.astype("<u8").tobytes().hex()
 
-    def has_seen(self, signatures: np.ndarray) -> np.ndarray:
-        """Return which of these nodes trained or validated the model."""
-        return np.isin(signatures, np.frombuffer(bytes.fromhex(self.seen_nodes), "<u8"))
+    @staticmethod
+    def unpack(text: str) -> np.ndarray:
+        """Return the hashes that ``pack`` wrote."""
+        return np.frombuffer(bytes.fromhex(text), "<u8")
 
     def to_dict(self) -> dict[str, Any]:
         """Return the schema as plain data, which loads with ``weights_only=True``."""

@@ -1,5 +1,7 @@
 """AutoRegress: AutoClassify's ensemble for a number, with an interval for each node."""
 
+from typing import ClassVar
+
 import torch
 
 from nodelight.estimators.ensemble.fitting import ensemble_bytes
@@ -17,11 +19,12 @@ class AutoRegress(EstimatorMethod):
     """Fills in a missing number with a blend of linear models and boosted trees, and gives a 90% interval for it.
 
     It is our own method. The errors that the blend makes on known nodes are spread along the edges to correct the
-    others, as in Jia and Benson (2020), "Residual correlation in graph neural network regression". A number with a
-    long tail is also fitted on a logarithmic scale. If that does better, each prediction is a median, not a mean.
+    others, as in Jia and Benson (2020), "Residual correlation in graph neural network regression". An amount with
+    a long tail is predicted as a mean, so that the values add up to the total.
 
     Args:
         time_limit: Seconds after which the fit ends with the best answer so far.
+        all_labels: Learn from the validation numbers too, and answer for the unknown nodes from every known number.
 
     Example:
         >>> nodes = pd.DataFrame({"id": range(40), "rooms": [1, 2, 3, 4] * 10, "price": [10.5, 20.5, 30.5, 40.5] * 10})
@@ -32,9 +35,11 @@ class AutoRegress(EstimatorMethod):
     """
 
     time_limit: Positive | None = None
+    all_labels: bool = True
 
     task = RegressionTask()
-    tags = Tags(inductive=True)
+    tags = Tags(inductive=True, remembers_nodes=True)
+    train_only_settings: ClassVar = {"all_labels": False}
     adjustable = ("time_limit",)
 
     def check(self, graph: Graph) -> None:
@@ -44,7 +49,7 @@ class AutoRegress(EstimatorMethod):
         return ensemble_bytes(self.sizes, edges)
 
     def estimator(self) -> EnsembleRegressor:
-        return EnsembleRegressor(self.sizes.has_attributes)
+        return EnsembleRegressor(self.sizes.has_attributes, self.all_labels)
 
     def figures(self) -> Losses:
         return {"loss": torch.tensor(self.state["loss"], device=self.device)}

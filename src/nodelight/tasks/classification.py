@@ -1,6 +1,6 @@
 """The classification task: the missing labels."""
 
-from dataclasses import replace
+from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,26 +8,31 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from nodelight.graph.attributed import Graph
-from nodelight.tasks.base import Scores, Task
+from nodelight.tasks.base import Scores
 from nodelight.tasks.class_metrics import as_flags, class_scores
 from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.prediction import Prediction
-from nodelight.tasks.splits import carve_validation
-from nodelight.tasks.supervised import SupervisedPrediction, importance_file, learned_nodes, split_column
+from nodelight.tasks.supervised import (
+    SupervisedPrediction,
+    SupervisedTask,
+    importance_file,
+    learned_nodes,
+    split_column,
+)
 
-MOST_PROBABILITY_COLUMNS = 200
+MAX_PROBABILITY_COLUMNS = 200
 SUSPECT_ODDS = 4
-"""A given label looks wrong if the predicted one is this many times as likely."""
-FEWEST_TO_JUDGE = 5
+"""A given label looks wrong if another is this many times as likely, also once each is divided by its frequency."""
+MIN_NODES_TO_JUDGE = 5
 """A class with fewer known nodes is too little known for any of them to look wrong."""
+MIN_RECALL = 0.5
+"""A model that misses most of a class says nothing by missing one more of it."""
 
 
-class ClassificationTask(Task):
+class ClassificationTask(SupervisedTask):
     """The method sees the training and validation labels, and is scored on the test labels that it never saw."""
 
     name = "classification"
-    supervised = True
     headline_scores: ClassVar = {
         "test/acc": "test accuracy",
         "test/f1": "test macro-F1",
@@ -35,17 +40,6 @@ class ClassificationTask(Task):
         "val/acc": "validation accuracy",
         "link/auc": "link prediction AUC",
     }
-
-    def visible(self, dataset: Dataset, validates: bool) -> Graph:
-        y = dataset.graph.y
-        if y is None or dataset.is_new:
-            return super().visible(dataset, validates)
-        train, val = dataset.parts["train"], dataset.parts["val"]
-        if validates and not len(val):
-            train, val = carve_validation(train, y, dataset.seed)
-        shown = torch.full_like(y, -1)
-        shown[train], shown[val] = y[train], y[val]
-        return replace(dataset.graph, y=shown, train=train, val=val)
 
     def score_groups(self, dataset: Dataset, prediction: Prediction, final: bool) -> Scores:
         probabilities, y, groups = self.output(prediction), dataset.graph.y, {}
@@ -68,7 +62,7 @@ class ClassificationTask(Task):
         columns = {"label": labels, "given": _given(dataset), "confidence": prediction.confidence.numpy()}
         if not dataset.is_new:
             columns["split"] = split_column(dataset)
-        if len(names) <= MOST_PROBABILITY_COLUMNS:
+        if len(names) <= MAX_PROBABILITY_COLUMNS:
             columns |= {f"p_{name}": column for name, column in zip(names, chances.T)}
         return columns
 
@@ -82,7 +76,7 @@ class ClassificationTask(Task):
         return files
 
     def headline(self, table: pd.DataFrame) -> str:
-        return f"A label for each of {len(table):,} nodes"
+        return f"A label for each of {table['confidence'].count():,} nodes"
 
     def output(self, prediction: Prediction) -> Tensor:
         assert prediction.probabilities is not None
@@ -98,16 +92,29 @@ def suspect_labels(probabilities: Tensor, y: Tensor, learned: Tensor) -> tuple[n
         learned: The nodes that the method learned from.
     """
     chances, flags = probabilities.numpy(), as_flags(y.numpy(), probabilities.shape[1])
-    judged = flags[learned.numpy()].sum(0) >= FEWEST_TO_JUDGE
     if y.dim() == 1:
-        given = np.where((flags & judged).any(1), (chances * flags).sum(1), 1)
-        rival = chances.max(1)
+        given = _doubted(chances, flags, learned.numpy())
     else:
-        given = np.where(judged & (y.numpy() >= 0), np.where(flags, chances, 1 - chances), 1).min(1)
-        rival = 1 - given
-    nodes = np.flatnonzero(rival > SUSPECT_ODDS * given)
+        sides = (
+            (np.stack([1 - chance, chance], 1), np.stack([own == 0, own > 0], 1))
+            for chance, own in zip(chances.T, y.numpy().T)
+        )
+        given = reduce(np.minimum, (_doubted(*side, learned.numpy()) for side in sides))
+    nodes = np.flatnonzero(given < 1)
     nodes = nodes[np.argsort(given[nodes], kind="stable")]
     return nodes, given[nodes]
+
+
+def _doubted(chances: np.ndarray, flags: np.ndarray, learned: np.ndarray) -> np.ndarray:
+    """Return the probability of each node's given class if that looks wrong, and otherwise 1."""
+    own, rival = flags.argmax(1), chances.argmax(1)
+    given, best = (np.take_along_axis(chances, column[:, None], 1)[:, 0] for column in (own, rival))
+    counts, is_right = flags[learned].sum(0), own[learned] == rival[learned]
+    found = np.bincount(own[learned], is_right, len(counts))
+    is_judged = (counts >= MIN_NODES_TO_JUDGE) & (found >= MIN_RECALL * counts)
+    has_skill = np.log(given[learned] * len(learned) / counts[own[learned]] + 1e-3).sum() > 0
+    is_unlikely = (best > SUSPECT_ODDS * given) & (best * counts[own] > SUSPECT_ODDS * given * counts[rival])
+    return np.where(flags.any(1) & is_judged[own] & is_unlikely & has_skill, given, 1)
 
 
 def _baselines(dataset: Dataset, prediction: Prediction, y: Tensor) -> dict[str, Tensor]:

@@ -1,7 +1,7 @@
 """The regression task: the missing numbers."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,19 +9,26 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from nodelight.graph.attributed import Graph
 from nodelight.io.graph_tables import GraphTables
 from nodelight.io.splits import split_known
 from nodelight.linalg.randomness import mix_seed
-from nodelight.tasks.base import Scores, Task
+from nodelight.tasks.base import Scores
 from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.prediction import Prediction
-from nodelight.tasks.supervised import SupervisedPrediction, importance_file, learned_nodes, split_column
+from nodelight.tasks.supervised import (
+    SupervisedPrediction,
+    SupervisedTask,
+    importance_file,
+    learned_nodes,
+    split_column,
+)
 
 COVERAGE = 0.9
 """The share of true values that the intervals are meant to hold."""
 SUSPECT_DISTANCE = 2.5
 """A given number looks wrong if it is this many times as far from the prediction as the interval's end is."""
+COMMON_SHARE = 0.1
+"""A number that this share of the nodes have, such as a spend of 0, never looks wrong."""
 
 
 @dataclass
@@ -29,20 +36,19 @@ class NumberPrediction(SupervisedPrediction):
     """Each node's predicted number, and the ends of its interval, ``[N]`` each.
 
     Args:
-        to_scale: Takes numbers to the scale on which the intervals are symmetric, if that is not their own.
+        to_scale: Takes numbers to the scale on which the intervals were measured, if that is not their own.
     """
 
     to_scale: Callable[[Tensor], Tensor] | None = None
 
 
-class RegressionTask(Task):
+class RegressionTask(SupervisedTask):
     """The method sees the training and validation numbers, and is scored on the test numbers that it never saw.
 
     ``Graph.y`` holds them in double precision, ``[N]``, with NaN for those that are unknown or hidden.
     """
 
     name = "regression"
-    supervised = True
     headline_scores: ClassVar = {
         "test/r2": "test R²",
         "test/mae": "test mean absolute error",
@@ -56,23 +62,12 @@ class RegressionTask(Task):
         y = torch.tensor(source.nodes.target.numbers(), dtype=torch.float64, device="cpu")
         return (None if y.isnan().all() else y), []
 
-    def is_known(self, y: Tensor) -> Tensor:
-        return ~y.isnan()
-
     def split(
         self, y: Tensor, published: dict[str, np.ndarray], split: int | str | None, known_share: float | None, seed: int
     ) -> tuple[np.ndarray, str]:
         known, one_class = self.is_known(y).numpy(), np.zeros(len(y))
         parts, description = split_known(known, one_class, published, split, known_share, mix_seed(seed))
         return parts, description.replace(" of each class", "").replace("labels", "numbers")
-
-    def visible(self, dataset: Dataset, validates: bool) -> Graph:
-        y = dataset.graph.y
-        if y is None or dataset.is_new:
-            return super().visible(dataset, validates)
-        shown, learned = torch.full_like(y, torch.nan), learned_nodes(dataset)
-        shown[learned] = y[learned]
-        return replace(dataset.graph, y=shown, train=dataset.parts["train"], val=dataset.parts["val"])
 
     def score_groups(self, dataset: Dataset, prediction: Prediction, final: bool) -> Scores:
         assert isinstance(prediction, NumberPrediction)
@@ -110,7 +105,7 @@ class RegressionTask(Task):
         return files
 
     def headline(self, table: pd.DataFrame) -> str:
-        return f"A number for each of {len(table):,} nodes"
+        return f"A number for each of {table['value'].count():,} nodes"
 
     def output(self, prediction: Prediction) -> Tensor:
         assert prediction.values is not None
@@ -127,7 +122,8 @@ def number_scores(values: Tensor, y: Tensor) -> dict[str, float]:
 
 def suspect_numbers(table: pd.DataFrame, to_scale: Callable[[Tensor], Tensor] | None) -> pd.DataFrame:
     """Return the rows of the predictions table whose given number lies far outside its interval, furthest first."""
-    numbers = torch.tensor(table[["given", "value", "high"]].to_numpy(), device="cpu")
-    given, value, high = (numbers if to_scale is None else to_scale(numbers)).T
-    table = table.assign(distance=((given - value).abs() / (high - value)).numpy())
+    numbers = torch.tensor(table[["given", "value", "low", "high"]].to_numpy(), device="cpu")
+    given, value, low, high = (numbers if to_scale is None else to_scale(numbers)).T
+    table = table.assign(distance=((given - value) / (torch.where(given < value, low, high) - value)).abs().numpy())
+    table = table[table["given"].map(table["given"].value_counts(normalize=True)).lt(COMMON_SHARE)]
     return table[table["distance"] > SUSPECT_DISTANCE].sort_values("distance", ascending=False, kind="stable")

@@ -32,9 +32,15 @@ def members(parts: np.ndarray) -> dict[str, Tensor]:
 
 
 def is_labelled(y: Tensor) -> Tensor:
-    """Return which nodes have a label, ``[N]``."""
-    return y.reshape(len(y), -1)[:, 0] >= 0
+    """Return which nodes have a class, a row of flags or a number, ``[N]``."""
+    return ~y.isnan() if y.dim() == 1 and y.is_floating_point() else y.reshape(len(y), -1)[:, 0] >= 0
+
+
+def only_of(y: Tensor, nodes: Tensor) -> Tensor:
+    """Return the answers with all but those of these nodes marked as unknown."""
+    shown = torch.full_like(y, torch.nan if y.dim() == 1 and y.is_floating_point() else -1)
+    return shown.index_copy_(0, nodes, y[nodes])
 
 
 def _strata(y: Tensor) -> np.ndarray:
-    return y.numpy() if y.dim() == 1 else np.zeros(len(y))
+    return y.numpy() if y.dim() == 1 and not y.is_floating_point() else np.zeros(len(y))

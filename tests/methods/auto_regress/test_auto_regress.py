@@ -7,7 +7,7 @@ import torch
 from sklearn import metrics as sk
 
 import nodelight as nl
-from nodelight.estimators.ensemble.intervals import conformal_factor
+from nodelight.estimators.ensemble.intervals import conformal_quantile
 from nodelight.estimators.ensemble.transform import Transform
 from tests.helpers import close, fit, metrics, predictions
 from tests.methods.ensemble_tables import random_tables
@@ -72,6 +72,29 @@ def test_extreme_numbers_do_not_spoil_the_rest(kind):
     assert set(pd.read_csv("run/suspects.csv")["id"]) == (set() if kind == "long tail" else {0, 1})
 
 
+@pytest.mark.slow
+def test_the_largest_amounts_are_predicted_and_totals_add_up():
+    """Half the customers leave, mostly small ones. The largest, who is unknown, spent thirty times any other."""
+    edges, nodes = random_tables(1500)
+    past = np.exp(5 + 1.3 * nodes["a"])
+    past[0] = 30 * past.max()
+    stays = nodes["a"] + noise(1500, 2) > 0
+    spend = (stays * past * np.exp(0.3 * noise(1500))).round(2)
+    nodes = nodes.assign(a=past.round(2), price=spend.mask(nodes["id"] % 3 == 0))
+    table = fit(nl.AutoRegress(), priced(edges, nodes)).predictions.assign(truth=spend)[::3]
+    assert 0.5 < table["value"][0] / spend[0] < 2 and table["low"][0] < spend[0] < table["high"][0]
+    assert 0.9 < table["value"][1:].sum() / table["truth"][1:].sum() < 1.1
+    inside = table["truth"].between(table["low"], table["high"])
+    assert inside.groupby(pd.qcut(table["value"], 5)).mean().min() > 0.8
+
+
+def test_no_answer_is_zero_where_no_known_number_is():
+    edges, nodes = random_tables(150)
+    nodes["price"] = np.exp(8 + 2 * nodes["a"] + 2 * noise(150))
+    table = fit(nl.AutoRegress(), priced(edges, nodes)).predictions
+    assert (table["low"] > 0).all() and (table["high"] > 2 * table["low"]).all()
+
+
 @pytest.mark.parametrize(
     ("values", "bent"),
     [
@@ -88,9 +111,9 @@ def test_only_long_tails_are_bent_and_the_bend_is_undone(values, bent):
     close(transform.backward(transform.forward(y)), y, 1e-6)
 
 
-def test_the_conformal_factor_worked_by_hand():
+def test_the_conformal_quantile_worked_by_hand():
     """Of 19 errors, a twentieth is no larger than the 18th nine times in ten."""
-    assert conformal_factor(-torch.arange(1.0, 20), torch.full((19,), 2.0)) == 9
+    assert conformal_quantile(torch.arange(19.0, 0, -1), 0.9) == 18
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def check(estimator, y, unknown, answers):
     assert stages[0] == "linear models" and "blend" in stages
 
 
-check(EnsembleClassifier(), (x[:, 0] > 0).long(), -1, lambda found: found.probabilities.argmax(1))
+check(EnsembleClassifier(num_classes=2), (x[:, 0] > 0).long(), -1, lambda found: found.probabilities.argmax(1))
 check(EnsembleRegressor(), (x + x.sign())[:, 0].double(), torch.nan, lambda found: found.values)
 assert not {"lightning", "pytorch_lightning"} & set(sys.modules)
 """

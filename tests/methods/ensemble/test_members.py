@@ -16,7 +16,7 @@ from tests.helpers import adjacency, close, random_graph, random_sparse, seeds
 
 
 def deal(targets, num_nodes, objective=None):
-    return Folds.deal(objective or OneClass(), torch.arange(len(targets)), targets, num_nodes, 0, Deadline())
+    return Folds.divide(objective or OneClass(), torch.arange(len(targets)), targets, num_nodes, 0, Deadline())
 
 
 def directed_edges(seed, num_nodes=12):

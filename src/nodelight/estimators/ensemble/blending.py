@@ -1,5 +1,6 @@
 """Blending members' scores by the likelihood that they give to held-out answers, which also calibrates them."""
 
+import math
 from typing import TypedDict
 
 import numpy as np
@@ -7,13 +8,15 @@ import torch
 from scipy.optimize import minimize
 from torch import Tensor
 
-from nodelight.estimators.ensemble.objectives import Number, Objective
+from nodelight.estimators.ensemble.folds import Folds
+from nodelight.estimators.ensemble.objectives import Number, Objective, OneClass
 from nodelight.linalg.randomness import sample_rows
 
 MOST_ENTRIES = 2**18
 """A blend has few weights, so a sample of this many scores a member is enough to fit it."""
 LEAST_SHARE = 0.03
 """A member that gets less of the blend than this is dropped."""
+FEW_ANSWERS = 200
 
 
 class Blend(TypedDict):
@@ -61,6 +64,52 @@ def fit_blend(
         "shares": {name: share for name, _, share in kept},
         "bias": bias - means.new_tensor(weights / units) @ means,
     }
+
+
+def fit_checked_blend(members: dict[str, Tensor], folds: Folds, guess: dict[str, float]) -> tuple[Blend, Tensor]:
+    """Return the blend of out-of-fold scores, and its own scores, ``[N, C]``.
+
+    Among few answers, some member always looks good by chance. So the blend is then cross-validated too, and drawn
+    towards the plain guess as far as that leaves its skill in doubt.
+    """
+    objective, held_out = folds.objective, folds.held_out
+    nodes, targets, fold = folds.nodes[held_out], folds.targets[held_out], folds.fold[held_out]
+    blend = fit_blend(objective, members, nodes, targets, guess)
+    scores = blended(blend, members)
+    if not 2 < len(nodes) < FEW_ANSWERS:
+        return blend, scores
+    plain, scores = objective.scores(_plain_guess(folds)).expand_as(scores), scores.clone()
+    for index in fold.unique():
+        shown, hidden = fold != index, nodes[fold == index]
+        own = fit_blend(objective, members, nodes[shown], targets[shown], guess)
+        scores[hidden] = blended(own, {name: values[hidden] for name, values in members.items()})
+    trust = _trust(objective, plain[nodes], scores[nodes], targets)
+    weights = {name: trust * weight for name, weight in blend["weights"].items()}
+    return blend | {"weights": weights, "bias": plain[0].lerp(blend["bias"], trust)}, plain.lerp(scores, trust)
+
+
+def _plain_guess(folds: Folds) -> Tensor:
+    """Return the mean answer. Few labels may be uneven by chance, so half the prior is on equally common classes."""
+    if not isinstance(folds.objective, OneClass):
+        return folds.prior
+    counts = folds.targets.sum(0)
+    total, size = len(folds.targets), len(counts)
+    uneven = (counts + 1).lgamma().sum() + math.lgamma(size) - math.lgamma(total + size)
+    return ((counts + 1) / (total + size)).lerp(
+        torch.full_like(counts, 1 / size), (-total * math.log(size) - uneven).sigmoid()
+    )
+
+
+def _trust(objective: Objective, plain: Tensor, scores: Tensor, targets: Tensor) -> float:
+    """Return the posterior mean, up to 1, of the best step from ``plain`` to ``scores``. Half its prior is on 0."""
+    steps = torch.linspace(0, 1.5, 16, device=scores.device)
+    losses = objective.losses(plain + steps[:, None, None] * (scores - plain), targets.expand(len(steps), -1, -1)).sum(
+        1
+    )
+    if isinstance(objective, Number):  # The variance of the errors is unknown too.
+        losses = len(targets) / 2 * losses.clamp(min=1e-12).log()
+    log_prior = torch.where(steps == 0, math.log(len(steps) - 1), 0)
+    return min(1.0, float((log_prior - losses).softmax(0) @ steps))
 
 
 def spread(objective: Objective, scores: Tensor) -> float:

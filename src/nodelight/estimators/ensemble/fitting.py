@@ -5,31 +5,49 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple, TypedDict
 
+import torch
 from torch import Tensor
 
 from nodelight.estimators.base import Context
 from nodelight.estimators.deadline import OutOfTime
 from nodelight.estimators.ensemble import propagation
-from nodelight.estimators.ensemble.blending import blended
+from nodelight.estimators.ensemble.blending import fit_checked_blend, spread
 from nodelight.estimators.ensemble.boosting import MOST_PAIRS
 from nodelight.estimators.ensemble.features import Edges, Scaling, fit_scaling
 from nodelight.estimators.ensemble.folds import Folds
 from nodelight.estimators.ensemble.importance import column_importance
 from nodelight.estimators.ensemble.model import (
+    GUESS,
     OWN_COLUMNS,
     Model,
     Views,
     fit_linear_members,
-    fit_members_blend,
     fit_model,
+    predict,
 )
-from nodelight.estimators.ensemble.objectives import OneClass
+from nodelight.estimators.ensemble.objectives import Objective, OneClass
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sizes import Sizes
 
 MOST_PAIRED_CLASSES = 100
 """With more classes, the members that learn a number for each pair of classes are left out."""
 NAMED_COLUMNS = 5
+
+
+class Memory(TypedDict):
+    """What the ensemble keeps, to read the known answers of another graph.
+
+    Attributes:
+        alone: The model of each node's own columns, if the blend used it.
+        keys: The hashed ids of the nodes that it learned from, ascending.
+        targets: Those nodes' answers, ``[n, C]``.
+        scores: Their out-of-fold scores from the models of ``features`` and of ``columns alone``, ``[n, C]``.
+    """
+
+    alone: Model | None
+    keys: Tensor
+    targets: Tensor
+    scores: dict[str, Tensor]
 
 
 class Ensemble(TypedDict):
@@ -44,6 +62,7 @@ class Ensemble(TypedDict):
         shares: Each member's share of the blend that gave ``scores``.
         importance: Each column's share of the model's reliance on columns, largest first.
         complete: Whether the time limit left every member whole.
+        memory: For another graph's known answers. A run of format 2 has none.
     """
 
     scaling: Scaling
@@ -54,6 +73,7 @@ class Ensemble(TypedDict):
     shares: dict[str, float]
     importance: dict[str, float]
     complete: bool
+    memory: Memory
 
 
 class EnsembleFit(NamedTuple):
@@ -62,6 +82,14 @@ class EnsembleFit(NamedTuple):
     ensemble: Ensemble
     views: Views
     model_scores: Tensor
+
+
+class Applied(NamedTuple):
+    """An ensemble's scores for another graph, those of its ``model`` alone, and each member's share of the first."""
+
+    scores: Tensor
+    model_scores: Tensor
+    shares: dict[str, float]
 
 
 def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, context: Context) -> EnsembleFit:
@@ -76,33 +104,82 @@ def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, context: Cont
     context.stage("trees")
     model, members, model_scores = fit_model(linear, views, folds, seed)
     del linear  # The scores of the members that were dropped take as much room as the rest.
-    columns_alone, importance = None, {}
+    alone, importance = None, {}
+    members |= _fit_label_members(views.edges, folds, model_scores, context)
     with suppress(OutOfTime):
-        residuals = folds.targets - folds.objective.expected(model_scores[folds.nodes])
-        for name, member in _label_members(views.edges, folds, residuals, seed).items():
-            folds.deadline.check()
-            context.stage(name)
-            members[name] = member()
         if own:
+            folds.deadline.check()
             context.stage("columns alone")
-            alone = fit_model(own, views, folds, seed, own_only=True).scores
+            fitted = fit_model(own, views, folds, seed, own_only=True)
             folds.deadline.check()  # Without its trees, the baseline would flatter the graph.
-            members["columns alone"] = columns_alone = alone
+            alone, members["columns alone"] = fitted.model, fitted.scores
             context.stage("importance")
             importance = column_importance(model, folds.objective, views, graph.columns, seed)
     context.stage("blend")
-    blend = fit_members_blend(members, folds)
+    blend, scores = fit_checked_blend(members, folds, GUESS)
+    keys, order = _keys(graph.node_keys, folds).sort()
+    remembered = {"features": model_scores} | {k: members[k] for k in blend["weights"] if k == "columns alone"}
     ensemble: Ensemble = {
         "scaling": scaling,
         "directed": directed,
         "model": model,
-        "scores": blended(blend, members),
-        "columns_alone": columns_alone,
+        "scores": scores,
+        "columns_alone": members.get("columns alone"),
         "shares": blend["shares"],
         "importance": importance,
         "complete": not folds.deadline.whole.was_reached,
+        "memory": {
+            "alone": alone if "columns alone" in remembered else None,
+            "keys": keys,
+            "targets": folds.targets[order],
+            "scores": {name: values[folds.nodes[order]] for name, values in remembered.items()},
+        },
     }
     return EnsembleFit(ensemble, views, model_scores)
+
+
+def apply_ensemble(
+    ensemble: Ensemble,
+    objective: Objective,
+    views: Views,
+    folds: Folds | None,
+    node_keys: Tensor | None,
+    context: Context,
+) -> Applied:
+    """Score another graph. If it has known answers, in ``folds``, the members that read those are blended in afresh.
+
+    The saved models are not fitted again. They would look too good on the nodes that they learned from, so such a node
+    keeps its out-of-fold score, unless its answer has changed.
+    """
+    members = {"features": predict(ensemble["model"], objective, views)}
+    if folds is None:
+        return Applied(members["features"], members["features"], ensemble["model"]["blend"]["shares"])
+    memory, keys = ensemble["memory"], _keys(node_keys, folds)
+    if memory["alone"] is not None:
+        members["columns alone"] = predict(memory["alone"], objective, views, own_only=True)
+    places = torch.searchsorted(memory["keys"], keys).clamp(max=len(memory["keys"]) - 1)
+    is_same = (memory["keys"][places] == keys) & (memory["targets"][places] - folds.targets).abs().lt(1e-6).all(1)
+    for name, scores in members.items():
+        scores[folds.nodes[is_same]] = memory["scores"][name][places[is_same]]
+    guess = GUESS | {"features": spread(objective, members["features"])}
+    members |= _fit_label_members(views.edges, folds, members["features"], context)
+    blend, scores = fit_checked_blend(members, folds, guess)
+    return Applied(scores, members["features"], blend["shares"])
+
+
+def _keys(node_keys: Tensor | None, folds: Folds) -> Tensor:
+    return folds.nodes if node_keys is None else node_keys[folds.nodes]
+
+
+def _fit_label_members(edges: Edges, folds: Folds, model_scores: Tensor, context: Context) -> dict[str, Tensor]:
+    """Return the scores of the members that read other nodes' answers, or of as many as there is time for."""
+    residuals, members = folds.targets - folds.objective.expected(model_scores[folds.nodes]), {}
+    with suppress(OutOfTime):
+        for name, member in _label_members(edges, folds, residuals, context.seed).items():
+            folds.deadline.check()
+            context.stage(name)
+            members[name] = member()
+    return members
 
 
 def _label_members(edges: Edges, folds: Folds, residuals: Tensor, seed: int) -> dict[str, Callable[[], Tensor]]:

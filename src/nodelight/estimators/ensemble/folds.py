@@ -1,4 +1,4 @@
-"""The known answers, dealt into folds for cross-validation."""
+"""The known answers, divided into folds for cross-validation."""
 
 from __future__ import annotations
 
@@ -40,10 +40,10 @@ class Folds:
     deadline: Deadline
 
     @classmethod
-    def deal(
+    def divide(
         cls, objective: Objective, nodes: Tensor, targets: Tensor, num_nodes: int, seed: int, deadline: Deadline
     ) -> Folds:
-        """Deal each class, or each range of the number, evenly. The only node of a class is never hidden."""
+        """Spread each class, or each range of the number, evenly. The only node of a class is never hidden."""
         # A number's intervals are too wide unless the fits that hide a fold are nearly as good as the last.
         few, many = (10, 5) if isinstance(objective, Number) else (5, 3)
         count = few if len(nodes) < MANY_LABELS else many if len(nodes) < 10 * MANY_LABELS else 3

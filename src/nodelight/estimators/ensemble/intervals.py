@@ -17,9 +17,25 @@ from nodelight.estimators.ensemble.objectives import Number
 from nodelight.estimators.ensemble.transform import without_outliers
 from nodelight.tasks.regression import COVERAGE
 
-FEWEST_LABELS = 300
+MIN_LABELS = 300
 """With fewer known numbers, all intervals are equally wide on the modelling scale."""
-LEAST_SIZE = 0.2
+MIN_SIZE = 0.2
+OPTIMISM = 6
+"""The folds chose among the members, so n out-of-fold errors are too small, by about this many parts in n."""
+MAX_RANGES = 10
+"""Margins are measured apart in up to this many ranges of the predicted value, each with ``MIN_LABELS / 2`` errors."""
+
+
+class Margins(TypedDict):
+    """How far an interval reaches below and above a score, as a multiple of the expected size of its error.
+
+    Attributes:
+        edges: The scores at which one range ends and the next begins, ``[R - 1]``.
+        factors: The reach downwards and upwards in each range, ``[R, 2]``.
+    """
+
+    edges: Tensor
+    factors: Tensor
 
 
 class ErrorModel(TypedDict):
@@ -32,14 +48,14 @@ class ErrorModel(TypedDict):
 def fit_error_model(scores: Tensor, views: Views, folds: Folds, seed: int) -> tuple[ErrorModel | None, Tensor]:
     """Learn where ``[N, 1]`` out-of-fold scores err most. Return the model, if any, and the sizes, ``[N, 1]``."""
     errors = without_outliers((folds.targets - scores[folds.nodes]).abs()[:, 0])[:, None]
-    if len(errors) >= FEWEST_LABELS and errors.mean() > 0:
+    if len(errors) >= MIN_LABELS and errors.mean() > 0:
         with suppress(OutOfTime):
             folds.deadline.check()
             folds = replace(folds, targets=errors / errors.mean())
             pairs = Pairs(Number(), views.table.values, scores, [])
             if trees := fit_trees(pairs, folds, seed, may_drop=False):
                 blend = fit_blend(Number(), {"trees": trees[0]}, folds.nodes, folds.targets, {})
-                return {"forest": trees[1], "blend": blend}, blended(blend, {"trees": trees[0]}).clamp(min=LEAST_SIZE)
+                return {"forest": trees[1], "blend": blend}, blended(blend, {"trees": trees[0]}).clamp(min=MIN_SIZE)
     return None, torch.ones_like(scores)
 
 
@@ -49,13 +65,32 @@ def error_sizes(model: ErrorModel | None, scores: Tensor, views: Views) -> Tenso
         return torch.ones_like(scores)
     nodes = torch.arange(len(scores), device=scores.device)
     trees = Pairs(Number(), views.table.values, scores, []).scores(model["forest"], nodes)
-    return blended(model["blend"], {"trees": trees}).clamp(min=LEAST_SIZE)
+    return blended(model["blend"], {"trees": trees}).clamp(min=MIN_SIZE)
 
 
-def conformal_factor(errors: Tensor, sizes: Tensor) -> float:
-    """Return the multiple of its size that a new error stays within, with probability ``COVERAGE``.
+def fit_margins(exact: Tensor, scores: Tensor, sizes: Tensor) -> Margins:
+    """Return the margins that hold ``COVERAGE`` of the known numbers in every range. All three are ``[n, 1]``."""
+    errors, scores = ((exact - scores) / sizes)[:, 0].double(), scores[:, 0].double()
+    if len(errors) < MIN_LABELS:  # The ends cannot be measured apart.
+        factor = conformal_quantile(errors.abs(), COVERAGE) * (1 + OPTIMISM / len(errors))
+        return {"edges": errors[:0].clone(), "factors": factor.repeat(1, 2)}
+    count = min(MAX_RANGES, 2 * len(errors) // MIN_LABELS)
+    ordered, order = scores.sort(stable=True)
+    factors = [
+        torch.stack([conformal_quantile(side, (1 + COVERAGE) / 2) for side in (-part, part)])
+        for part in errors[order].tensor_split(count)
+    ]
+    edges = torch.stack([part[0] for part in ordered.tensor_split(count)[1:]])
+    return {"edges": edges, "factors": torch.stack(factors).clamp(min=0)}
 
-    Fewer than nine errors cannot promise that, and give the largest of theirs.
-    """
-    ratios = (errors.abs() / sizes).flatten().sort().values
-    return float(ratios[min(len(ratios), math.ceil(COVERAGE * (len(ratios) + 1))) - 1])
+
+def interval(margins: Margins, scores: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the ends of each node's interval, ``[N, 1]`` each."""
+    ranges = (scores >= margins["edges"]).sum(1)
+    below, above = (margins["factors"][ranges] * sizes).split(1, dim=1)
+    return scores - below, scores + above
+
+
+def conformal_quantile(errors: Tensor, chance: float) -> Tensor:
+    """Return the value that a new error stays below with that chance. Too few errors give their largest."""
+    return errors.sort().values[min(len(errors), math.ceil(chance * (len(errors) + 1))) - 1]

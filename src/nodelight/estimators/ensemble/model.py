@@ -5,13 +5,13 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 import torch
 from torch import Tensor
 
 from nodelight.estimators.deadline import OutOfTime
-from nodelight.estimators.ensemble.blending import Blend, blended, fit_blend
+from nodelight.estimators.ensemble.blending import Blend, blended, fit_blend, fit_checked_blend
 from nodelight.estimators.ensemble.boosting import Forest, Pairs, fit_trees
 from nodelight.estimators.ensemble.features import Edges, Scaling, Table, linear_features, tree_features
 from nodelight.estimators.ensemble.folds import Folds
@@ -19,6 +19,9 @@ from nodelight.estimators.ensemble.linear import Design, Linear, design_of, fit_
 from nodelight.estimators.ensemble.objectives import Objective
 from nodelight.graph.attributed import Graph
 from nodelight.linalg.csr import Features
+
+if TYPE_CHECKING:
+    from nodelight.estimators.ensemble.fitting import Ensemble
 
 GUESS = {"smoothed": 1.0, "propagation": 1.0}
 """With too few answers to judge by, neighbours are taken to be alike."""
@@ -41,6 +44,11 @@ class Views:
         """Read a graph as directed or not. If it has no direction to read, each edge goes both ways."""
         out_adj = (graph.adj if graph.out_adj is None else graph.out_adj) if directed else None
         return cls(graph.features, Edges.damped(graph.adj, out_adj), scaling)
+
+    @classmethod
+    def like(cls, graph: Graph, ensemble: Ensemble) -> Views:
+        """Read a graph as that ensemble read its own."""
+        return cls.of(graph, ensemble["scaling"], ensemble["directed"])
 
     @cached_property
     def linear(self) -> Features:
@@ -99,7 +107,8 @@ def fit_model(linear: dict[str, Linear], views: Views, folds: Folds, seed: int, 
         own_only: Whether the trees read nothing but each node's own columns.
     """
     members = {name: member.scores for name, member in linear.items()}
-    linear_blend = blend = fit_members_blend(members, folds)
+    held_out = folds.held_out
+    linear_blend = fit_blend(folds.objective, members, folds.nodes[held_out], folds.targets[held_out], GUESS)
     kept = list(linear_blend["weights"] or members)
     members = {name: members[name] for name in kept}
     forest: Forest = []
@@ -109,7 +118,7 @@ def fit_model(linear: dict[str, Linear], views: Views, folds: Folds, seed: int, 
         pairs = Pairs(folds.objective, table, blended(linear_blend, members), list(members.values()))
         if trees := fit_trees(pairs, folds, seed):
             members["trees"], forest = trees
-            blend = fit_members_blend(members, folds)
+    blend, scores = fit_checked_blend(members, folds, GUESS)
     model: Model = {
         "weights": {name: linear[name].weight for name in kept},
         "biases": {name: linear[name].bias for name in kept},
@@ -117,21 +126,16 @@ def fit_model(linear: dict[str, Linear], views: Views, folds: Folds, seed: int, 
         "forest": forest if "trees" in blend["weights"] else [],
         "blend": blend,
     }
-    return Fit(model, members, blended(blend, members))
+    return Fit(model, members, scores)
 
 
-def fit_members_blend(members: dict[str, Tensor], folds: Folds) -> Blend:
-    """Fit a blend to the members' out-of-fold scores."""
-    held_out = folds.held_out
-    return fit_blend(folds.objective, members, folds.nodes[held_out], folds.targets[held_out], GUESS)
-
-
-def predict(model: Model, objective: Objective, views: Views) -> Tensor:
+def predict(model: Model, objective: Objective, views: Views, own_only: bool = False) -> Tensor:
     """Return the model's scores for every node of a graph, ``[N, C]``."""
     members = {
         name: views.design(name).times(weight) + model["biases"][name] for name, weight in model["weights"].items()
     }
-    return combine(model, objective, members, views.table.values if model["forest"] else None)
+    table = None if not model["forest"] else views.table.own if own_only else views.table.values
+    return combine(model, objective, members, table)
 
 
 def combine(model: Model, objective: Objective, members: dict[str, Tensor], table: Tensor | None) -> Tensor:

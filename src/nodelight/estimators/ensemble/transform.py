@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.special import ndtri
 from torch import Tensor
 
@@ -11,6 +12,10 @@ NORMAL_ENOUGH = 0.95
 """Values that correlate this well with the quantiles of a normal distribution stay on their own scale."""
 NORMAL = 0.98
 """Any better correlation than this is chance."""
+MAX_NEGATIVE_SHARE = 0.05
+"""An amount may have a few negative values, such as refunds, up to this share of its total."""
+REACH = 0.5
+"""The ensemble may predict this share of the known numbers' range beyond either end of it."""
 
 
 class Transform(NamedTuple):
@@ -21,7 +26,9 @@ class Transform(NamedTuple):
     Args:
         mean: Of the bent values.
         deviation: Of the same.
-        least: No answer is lower: it is 0 if no known number is negative.
+        least: No answer is lower. It is not negative unless a known number is.
+        most: No answer is higher. It is infinite unless many known numbers equal the largest, as with a rating.
+        reach: The lowest and the highest number that the ensemble may predict.
     """
 
     origin: float
@@ -29,6 +36,8 @@ class Transform(NamedTuple):
     mean: float
     deviation: float
     least: float
+    most: float = math.inf
+    reach: tuple[float, float] = (-math.inf, math.inf)
 
     @classmethod
     def fit(cls, y: Tensor, may_bend: bool = True) -> "Transform":
@@ -45,8 +54,16 @@ class Transform(NamedTuple):
             best = max(_bends(values), key=lambda bend: min(normality(bend), NORMAL))  # The first is a plain logarithm.
             bend = best if 1 - normality(best) < 0.7 * (1 - plain) else bend
         bent = without_outliers(cls(*bend, 0, 1, 0).forward(y))
-        least = 0 if values[0] >= 0 else -math.inf
-        return cls(*bend, float(bent.mean()), float(bent.std(correction=0)) or 1.0, least)
+        low, high, many = float(values[0]), float(values[-1]), max(2, len(values) // 50)
+        least = low if values[many] == low else low / 2 if low >= 0 else -math.inf
+        most = high if values[-1 - many] == high else math.inf
+        reach = low - REACH * (high - low), high + REACH * (high - low)
+        return cls(*bend, float(bent.mean()), float(bent.std(correction=0)) or 1.0, least, most, reach)
+
+    def bounded(self, scores: Tensor) -> Tensor:
+        """Return scores within ``reach``."""
+        low, high = self.forward(torch.tensor(self.reach, dtype=torch.float64, device="cpu")).tolist()
+        return scores.clamp(low, high)
 
     def forward(self, y: Tensor) -> Tensor:
         """Return numbers on the modelling scale."""
@@ -56,7 +73,13 @@ class Transform(NamedTuple):
     def backward(self, scores: Tensor) -> Tensor:
         """Return scores in the user's own unit."""
         bent = scores.double() * self.deviation + self.mean
-        return (bent.clamp(-300, 300).sinh() * self.knee + self.origin if self.knee else bent).clamp(min=self.least)
+        values = bent.clamp(-300, 300).sinh() * self.knee + self.origin if self.knee else bent
+        return values.clamp(self.least, self.most)
+
+
+def is_amount(transform: Transform, y: Tensor) -> bool:
+    """Return whether these numbers run from about zero up a long tail."""
+    return bool(transform.knee and not transform.origin and (-y).relu().sum() <= MAX_NEGATIVE_SHARE * y.sum())
 
 
 def without_outliers(values: Tensor) -> Tensor:

@@ -1,14 +1,16 @@
 """AutoClassify: a cross-validated ensemble of quick models, joined by graph networks where they pay."""
 
 from functools import partial
-from typing import Any, Literal, NamedTuple, TypedDict, cast
+from typing import Any, ClassVar, Literal, NamedTuple, TypedDict, cast
 
 import torch
 from torch import Tensor, nn
 
+from nodelight.errors import InputError
 from nodelight.estimators.base import Context
 from nodelight.estimators.deadline import Deadline
-from nodelight.estimators.ensemble.classifier import EnsembleClassifier, as_prediction
+from nodelight.estimators.ensemble.base import Answers
+from nodelight.estimators.ensemble.classifier import EnsembleClassifier
 from nodelight.estimators.ensemble.fitting import Ensemble, ensemble_bytes
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sampling import subgraph, surroundings
@@ -27,6 +29,7 @@ from nodelight.methods.gradient import GradientMethod
 from nodelight.methods.tags import Tags
 from nodelight.settings import Count, Positive, Weight
 from nodelight.tasks.class_metrics import decide
+from nodelight.tasks.splits import is_labelled
 from nodelight.tasks.supervised import SupervisedPrediction
 from nodelight.training.progress import show_stage
 
@@ -85,6 +88,7 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         fanout: With ``batch_size``, the neighbours sampled for each node, two hops out.
         networks: The networks to train, whatever they cost and however they do. By default the fit chooses.
         time_limit: Seconds after which the fit ends with the best answer so far.
+        all_labels: Learn from the validation labels too, and answer for the unknown nodes from every known label.
 
     Example:
         >>> result = nl.fit(nl.AutoClassify(networks=[]), nl.Planted(60, 3, signal=3))
@@ -100,9 +104,11 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
     fanout: Count = 5
     networks: Network | list[Network] | None = None
     time_limit: Positive | None = None
+    all_labels: bool = True
 
     default_epochs = 500
-    tags = Tags(inductive=True, validates=True, handles_multilabel=True, one_device=True)
+    tags = Tags(inductive=True, validates=True, handles_multilabel=True, remembers_nodes=True, one_device=True)
+    train_only_settings: ClassVar = {"all_labels": False}
     adjustable = ("fanout", "time_limit")
 
     def __post_init__(self) -> None:
@@ -141,7 +147,10 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
 
     @property
     def _estimator(self) -> EnsembleClassifier:
-        return EnsembleClassifier(self.sizes.multilabel, self.sizes.has_attributes)
+        sizes = self.sizes
+        return EnsembleClassifier(
+            sizes.has_attributes, self.all_labels, num_classes=sizes.num_classes, multilabel=sizes.multilabel
+        )
 
     @property
     def _context(self) -> Context:
@@ -168,9 +177,11 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
             return
         graph, context = self.inputs.graph, self._context
         with torch.no_grad():
-            ensemble, wanted = self._estimator.fit(graph, context).ensemble, self._named_networks
+            ensemble, wanted = self._estimator.fit(graph, context).state, self._named_networks
             if self.networks is None:
-                wanted = promising_networks(graph, ensemble, self._estimator.folds(graph, context))
+                wanted = promising_networks(
+                    graph, ensemble, self._estimator.folds(self._estimator.usable(graph), context)
+                )
             self.state = {"ensemble": ensemble, "networks": [] if self.deadline.has_passed else sorted(set(wanted))}
             if self.state["networks"]:
                 self.state["encoding"] = fit_view_encoding(graph, self.sizes)
@@ -179,16 +190,31 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         self.trainer.strategy.setup_optimizers(self.trainer)
 
     def prepare(self, graph: Graph) -> Inputs:
-        logits, shares, views = None, {}, {}
+        logits, views = None, {}
+        shares: dict[str, float] = {}
         if ensemble := self.state.get("ensemble"):
-            logits, shares = self._estimator.restore(ensemble, self._context).logits(graph, self.on_new_graph)
-        if networks := self.state.get("networks"):
+            rows, shares = self._estimator.restore(ensemble, self._context).answers(graph, self.on_new_graph)
+            logits = rows["logits"]
+        # Features that were made from one graph's structure mean nothing to a network on another.
+        if self.state.get("networks") and (self.sizes.has_attributes or not self.on_new_graph):
             encoding = self.state["encoding"].copy()
             if self.on_new_graph:
-                encoding["known_nodes"] = encoding["known_nodes"][:0]
-                encoding["known_classes"] = encoding["known_classes"][:0]
-            views = {name: self._expert(name).view(graph, self.sizes, encoding) for name in networks}
+                encoding["known_nodes"], encoding["known_classes"] = self._labels_to_show(graph)
+            views = {name: self._expert(name).view(graph, self.sizes, encoding) for name in self.state["networks"]}
+        elif logits is None and self.state:
+            raise InputError(
+                "This run has only networks, of one graph's structure, so it cannot predict another graph."
+            )
         return Inputs(graph, views, logits, shares)
+
+    def _labels_to_show(self, graph: Graph) -> tuple[Tensor, Tensor]:
+        """Return the nodes of another graph whose labels the networks read, and those labels. Older runs read none."""
+        if graph.y is None or "y" not in self.state.get("ensemble", ()):
+            encoding = self.state["encoding"]
+            return encoding["known_nodes"][:0], encoding["known_classes"][:0]
+        y = self._estimator.understood(graph.y)
+        nodes = is_labelled(y).nonzero()[:, 0]
+        return nodes, y[nodes]
 
     # Training the networks
 
@@ -273,7 +299,10 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
                 self._fit_blend(self._member_logits())
 
     def infer(self) -> SupervisedPrediction:
-        ensemble, networks = self.state.get("ensemble"), self.state["networks"]
+        ensemble, networks = (
+            self.state.get("ensemble"),
+            list(self.inputs.views) if self.on_new_graph else self.state["networks"],
+        )
         logits, shares = self.inputs.ensemble_logits, self.inputs.shares
         if networks:
             members = self._member_logits()
@@ -281,10 +310,14 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
             parts = (weights / weights.sum()).tolist()
             shares = {name: parts[-1] * share for name, share in shares.items()} | dict(zip(networks, parts))
             logits, train = blend(weights, members), self.state["encoding"]["known_nodes"]
-            if ensemble is not None and not self.on_new_graph and weights[-1] > 0:
+            if self.on_new_graph:
+                train = self._labels_to_show(self.inputs.graph)[0]
+            if ensemble is not None and weights[-1] > 0:
                 logits[train] = members[-1, train]  # The networks have learned these labels, so they cannot judge them.
         assert logits is not None
-        return as_prediction(logits, shares, self._estimator.objective, ensemble, self.on_new_graph, self._context)
+        return self._estimator.prediction(
+            ensemble, Answers({"logits": logits}, shares), self.on_new_graph, self._context
+        )
 
     def _logits(self, name: str) -> Tensor:
         """Return a network's logits for every node, from every neighbour."""

@@ -9,6 +9,8 @@ MAX_WORK, EDGES_PER_NODE = 30_000, 10
 MANY_LABELS = 1_000
 MIN_GAIN = 0.1
 """The deep network is tried only if the edges took this share off the ensemble's loss."""
+MIN_SKILL = 0.05
+"""No network is tried if the ensemble took less than this share off the loss of guessing by frequency."""
 TRIAL_EPOCHS, CATCH_UP_EPOCHS, CLOSE_ENOUGH = 30, 80, 0.9
 
 
@@ -24,7 +26,9 @@ def promising_networks(graph: Graph, ensemble: Ensemble, folds: Folds) -> list[s
     if not is_affordable(graph.num_nodes, graph.num_edges) or len(graph.val) > len(graph.train):
         return []
     if len(graph.train) < MANY_LABELS:
-        return ["alike"]
+        # Where nothing can be learned, a network could only fit the noise of a few validation labels.
+        plain = folds.objective.scores(folds.prior).expand_as(ensemble["scores"])
+        return ["alike"] if folds.loss(ensemble["scores"]) <= (1 - MIN_SKILL) * folds.loss(plain) else []
     alone = ensemble["columns_alone"]
     return ["deep"] if alone is None or folds.loss(ensemble["scores"]) < (1 - MIN_GAIN) * folds.loss(alone) else []
 

@@ -78,11 +78,11 @@ class ClassificationView(SupervisedView):
         if run.target != "label":
             choice += f" ({words.quoted(run.target)})"
         answer = "answer for those" if len(unknown) else "answer"
-        counts = np.bincount(self.predicted[unknown] if len(unknown) else self.predicted)
+        counts = np.bincount(self.predicted[unknown] if len(unknown) else self.predicted[self.asked])
         return Verdict(
             f"{choice} for each node.",
             words.sentences(
-                f"{len(unknown):,} of the {len(self.chances):,} nodes had none."
+                f"{len(unknown):,} of the {self.asked.sum():,} nodes had none."
                 if len(unknown)
                 else "Every node had one already, so this run tests how well they can be predicted.",
                 f"The commonest {answer} is {words.quoted(names[counts.argmax()])} "
@@ -161,7 +161,7 @@ class ClassificationView(SupervisedView):
     def groupings(self) -> list[Grouping]:
         run, names = self.run, self.run.dataset.class_names
         title = f"{'Likeliest' if run.dataset.multilabel else 'Predicted'} {run.target}"
-        found = [Grouping("label", title, self.predicted, names, on_card=True)]
+        found = [Grouping("label", title, np.where(self.asked, self.predicted, -1), names, "Not asked", on_card=True)]
         if (self.given >= 0).any():
             found.append(
                 Grouping(
@@ -190,7 +190,7 @@ class ClassificationView(SupervisedView):
             fields["All predicted"] = Field.of(table["label"], lambda labels: labels.replace(";", "; "))
         elif self.chances.shape[1] > 1:
             second, chance = self.runner_up
-            both = np.where(chance >= 0.01, 101 * second + (100 * chance).round().astype(np.int64), -1)
+            both = np.where((chance >= 0.01) & self.asked, 101 * second + (100 * chance).round().astype(np.int64), -1)
             fields["Next likeliest"] = Field.of(
                 both, lambda code: f"{names[code // 101]} ({code % 101}%)" if code >= 0 else ""
             )

@@ -53,7 +53,7 @@ class RegressionView(SupervisedView):
 
     @cached_property
     def _digits(self) -> int:
-        values = self.numbers["value"]
+        values = self.numbers["value"][self.asked]
         ratio = np.median(np.abs(values)) / (np.subtract(*np.percentile(values, [90, 10])) or np.inf)
         return 3 + int(np.log10(np.clip(ratio, 1, 1e9)) + 0.5)
 
@@ -67,11 +67,11 @@ class RegressionView(SupervisedView):
 
     def found(self) -> Verdict:
         values, suspects = self.numbers["value"], len(self.run.files.get("suspects.csv", ()))
-        low, high = np.percentile(values[self.unknown] if len(self.unknown) else values, [5, 95])
+        low, high = np.percentile(values[self.unknown] if len(self.unknown) else values[self.asked], [5, 95])
         return Verdict(
             f"An estimate of {words.quoted(self.run.target)} for each node.",
             words.sentences(
-                f"{len(self.unknown):,} of the {len(values):,} nodes had none."
+                f"{len(self.unknown):,} of the {self.asked.sum():,} nodes had none."
                 if len(self.unknown)
                 else "Every node had one already, so this run tests how well they can be predicted.",
                 f"Most estimates lie between {self.write(low)} and {self.write(high)}.",

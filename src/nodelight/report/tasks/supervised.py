@@ -8,6 +8,7 @@ import pandas as pd
 from nodelight.report import words
 from nodelight.report.payload import Field
 from nodelight.report.tasks.base import MAX_ROWS, TaskView, Verdict
+from nodelight.tasks.supervised import SupervisedTask
 
 FEW_TESTED, MAX_IMPORTANT = 30, 15
 USES = {"train": "Learning", "val": "Tuning", "test": "Testing: the method never saw its answer", "": ""}
@@ -35,9 +36,15 @@ class SupervisedView(TaskView):
 
     @cached_property
     def unknown(self) -> np.ndarray:
-        """The nodes that were given no answer."""
-        y = self.run.dataset.graph.y
-        return np.arange(len(self.run.table)) if y is None else np.flatnonzero(~self.run.task.is_known(y).numpy())
+        """The nodes that get an answer, and were given none."""
+        assert isinstance(self.run.task, SupervisedTask)
+        return self.run.task.unknown(self.run.dataset).numpy()
+
+    @cached_property
+    def asked(self) -> np.ndarray:
+        """Whether each node gets an answer. Those of a kind that had no known answers do not."""
+        asked = self.run.dataset.asked
+        return np.ones(len(self.run.table), bool) if asked is None else asked.numpy()
 
     @property
     def tested_nodes(self) -> str:
