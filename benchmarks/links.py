@@ -1,6 +1,6 @@
 """AutoLink and ``links`` beside what a user would pick instead, with default settings.
 
-    python -m benchmarks.links [hits lists unseen movies million] [--seeds 3] [--graphs NAME ...]
+    python -m benchmarks.links [hits lists unseen million] [--seeds 3] [--graphs NAME ...]
 
 The tables come from data/tables and data/as-found. Edges are hidden here, before nodelight reads anything, except in
 ``hits``. Results that runs/bench holds already are not measured again.
@@ -27,14 +27,12 @@ GRAPHS = {
     "hits": ["Cora", "CiteSeer", "PubMed"],
     "lists": ["openflights", "asoiaf", "polblogs", "cora_70", "bitcoin_otc", "college_msg"],
     "unseen": ["amazon_photo", "twitch_pt", "reed98", "com_dblp_100", "email_eu_core_directed", "debian_apps"],
-    "movies": ["movielens"],
     "million": ["planted"],
 }
-RANKS = (8, 16, 32, 64, 128)
 
 
-def fit(method, data, seed):
-    return nl.fit(method, data, seed=seed, accelerator="cpu", enable_progress_bar=False, report=False)
+def fit(method, data, seed, **options):
+    return nl.fit(method, data, seed=seed, accelerator="cpu", enable_progress_bar=False, report=False, **options)
 
 
 def hits(name, seed):
@@ -94,28 +92,6 @@ def index_counts(seen, hidden, size):
     return counts
 
 
-def movies(_, seed):
-    """Hide each user's latest fifth, and take the mean over users of the share that is in their first 20."""
-    ratings, films = (pd.read_csv(DATA / f"as-found/movielens/{name}.csv.gz") for name in ("ratings", "movies"))
-    late = ratings.groupby("userId")["timestamp"].rank(method="first", pct=True) > 0.8
-    seen, hidden = ratings[~late], ratings[late].groupby("userId")["movieId"].agg(set)
-    result = fit(nl.AutoLink(), nl.Files(seen.drop(columns="rating"), films), seed)
-    kind = result.predictions["type"].iloc[0]
-
-    def recall_20(lists):
-        return float(np.mean([len(true & set(chosen)) / len(true) for true, chosen in zip(hidden, lists)]))
-
-    matrix = pd.crosstab(seen["userId"], seen["movieId"])
-    watched = matrix.to_numpy(float)
-    left, values, right = np.linalg.svd(watched, full_matrices=False)
-    rivals = {"popularity": watched.sum(0)} | {f"svd_{k}": (left[:, :k] * values[:k]) @ right[:k] for k in RANKS}
-    found = {
-        name: recall_20(matrix.columns.to_numpy()[np.argsort(1e9 * watched - x)[:, :20]]) for name, x in rivals.items()
-    }
-    own = (result.links(20, node=f"{kind}:{user}")["target"].astype(int) for user in hidden.index)
-    return found | {"AutoLink": recall_20(own)}
-
-
 def million(_, seed):
     """Fit and list in processes of their own, on one thread, and measure their CPU time and peak memory."""
     found = {}
@@ -131,7 +107,7 @@ def million(_, seed):
 
 
 def spread(values, digits):
-    return f"{values.mean():.{digits}f} ± {values.std():.{digits}f}"
+    return f"{values.mean():.{digits}f}" + (f" ± {values.std():.{digits}f}" if len(values) > 1 else "")
 
 
 def list_row(name, runs):
@@ -153,34 +129,34 @@ def show(part, results):
         return table(heading, (list_row(name, runs) for name, runs in results.items()))
     (runs,) = results.values()
     mean = runs.mean()
-    if part == "movies":
-        svd = mean.filter(like="svd").idxmax()
-        row = ["recall@20", f"{mean['popularity']:.3f}", f"{mean[svd]:.3f}", spread(runs["AutoLink"], 3)]
-        return table(["", "popularity", f"truncated SVD, rank {svd[4:]}", "AutoLink"], [row])
     rows = (
         [f"`{step}`", f"{mean[f'{step}_seconds']:.0f} s", f"{mean[f'{step}_gib']:.1f} GiB"] for step in ("fit", "links")
     )
     return table(["command", "CPU time", "peak memory"], rows)
 
 
-def measured(part, name, seed):
-    if (result := recall("links", f"{part}-{name}-{seed}")) is None:
-        result = {"hits": hits, "lists": lists, "unseen": lists, "movies": movies, "million": million}[part](name, seed)
-        remember("links", f"{part}-{name}-{seed}", result)
-        print(part, name, seed, result, flush=True)
-    return result
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(GRAPHS))
+def main(benchmark, graphs, measures, show, description):
+    """Measure the parts that the command line names, and publish their tables."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("parts", nargs="*", default=list(graphs))
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--graphs", nargs="+", help="Only these, and leave the docs as they are.")
     options = parser.parse_args()
     logging.getLogger("nodelight").setLevel(logging.WARNING)
+
+    def measured(part, name, seed):
+        if (result := recall(benchmark, f"{part}-{name}-{seed}")) is None:
+            result = measures[part](name, seed)
+            remember(benchmark, f"{part}-{name}-{seed}", result)
+            print(part, name, seed, result, flush=True)
+        return result
+
     for part in options.parts:
-        seeds = range(1 if part == "million" else options.seeds)
-        names = options.graphs or GRAPHS[part]
+        seeds, names = range(1 if part == "million" else options.seeds), options.graphs or graphs[part]
         text = show(part, {name: pd.DataFrame([measured(part, name, seed) for seed in seeds]) for name in names})
         if not options.graphs:
             publish(PAGE, part, text)
+
+
+if __name__ == "__main__":
+    main("links", GRAPHS, {"hits": hits, "lists": lists, "unseen": lists, "million": million}, show, __doc__)
