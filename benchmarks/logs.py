@@ -1,6 +1,6 @@
 """AutoLink on logs: whether its forecasts come true, and how it ranks the next rows.
 
-    python -m benchmarks.logs [forecasts repeats] [--seeds 3] [--graphs NAME ...]
+python -m benchmarks.logs [forecasts repeats] [--seeds 3] [--graphs NAME ...]
 """
 
 import numpy as np
@@ -36,7 +36,7 @@ def pairs_of(table, is_ordered):
 
 
 def forecasts(name, seed):
-    """At each date, count the first 100 suggestions that have come true by the time the pairs have grown by a quarter."""
+    """At each date, count the first 100 suggestions that come true before the pairs have grown by a quarter."""
     log, found = read(name), {}
     is_ordered = "user" in log
     firsts = log[~pairs_of(log, is_ordered).duplicated()]
@@ -58,7 +58,10 @@ def repeats(name, seed):
     log, draws = read(name), np.random.default_rng(seed)
     nodes, start = pd.DataFrame({"id": pd.unique(log[["source", "target"]].to_numpy().ravel())}), int(0.85 * len(log))
     model = fit(nl.AutoLink(repeats=True), nl.Files(log[: int(0.7 * len(log))], nodes), seed)
-    others, found = log.assign(target=draws.choice(log["target"].unique(), len(log))), {"in_turn": [], "remembering": []}
+    others, found = (
+        log.assign(target=draws.choice(log["target"].unique(), len(log))),
+        {"in_turn": [], "remembering": []},
+    )
 
     def precision(score, rows):
         scores = score(pd.concat([log[rows], others[rows]])[["source", "target"]])
@@ -82,7 +85,9 @@ def show(part, results):
 
     def cell(runs, share):
         ranges = zip(*(runs[f"{key}_{share}"] for key in ("low", "high", "true")))
-        return "; ".join(f"{low}-{high}: {true if low <= true <= high else f'**{true}**'}" for low, high, true in ranges)
+        return "; ".join(
+            f"{low}-{high}: {true if low <= true <= high else f'**{true}**'}" for low, high, true in ranges
+        )
 
     rows = ([f"`{name}`", *(cell(runs, share) for share in DATES)] for name, runs in results.items())
     return table(["log", *(f"at {share:.0%} of the pairs" for share in DATES)], rows)

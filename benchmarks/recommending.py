@@ -78,7 +78,9 @@ def peers(seen, hidden, seed):
 
     def ease(ridge):
         """Steck (2019), solved over the users by the Woodbury identity."""
-        solved = scipy.linalg.inv((x @ x.T).toarray() + ridge * np.eye(x.shape[0], dtype=np.float32), assume_a="pos") @ x
+        solved = (
+            scipy.linalg.inv((x @ x.T).toarray() + ridge * np.eye(x.shape[0], dtype=np.float32), assume_a="pos") @ x
+        )
         return -solved / (1 - np.asarray(x.multiply(solved).sum(0)))
 
     def als(confidence):
@@ -124,7 +126,9 @@ def show(part, results):
     else:
         heading = ["ALS", "EASE", "AutoLink", "fit, CPU seconds", "`links --each 20`, CPU seconds", "its GiB"]
         columns = {"ALS": 3, "EASE": 3, "AutoLink": 3, "fit_seconds": 0, "list_seconds": 0, "list_gib": 1}
-    rows = ([f"`{name}`", *(spread(runs[key], digits) for key, digits in columns.items())] for name, runs in results.items())
+    rows = (
+        [f"`{name}`", *(spread(runs[key], digits) for key, digits in columns.items())] for name, runs in results.items()
+    )
     return table(["graph", *heading], rows)
 
 

@@ -23,7 +23,7 @@ from nodelight.tasks.links.task import hidden_keys
 
 def needs_its_method(outputs: Outputs) -> bool:
     """Whether the run's links come from its own model, and not just from a dot product of its embeddings."""
-    return outputs.info["task"] == "links" and outputs.info["details"].get("decoder") != Decoder.NAME
+    return outputs.info.get("task") == "links" and outputs.info["details"].get("decoder") != Decoder.NAME
 
 
 def saved_scorer(outputs: Outputs, method: AnyMethod | None) -> LinkScorer:

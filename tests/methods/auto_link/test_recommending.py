@@ -6,7 +6,7 @@ import pytest
 
 import nodelight as nl
 from nodelight.estimators.links import ranker
-from nodelight.estimators.links.forecast import calibration, chance, forecast_from
+from nodelight.estimators.links.forecast import calibration, forecast_from, with_range
 from nodelight.tasks.links import suggestions
 from tests.helpers import fit
 from tests.methods.auto_link.graphs import letters, shop
@@ -110,11 +110,19 @@ def test_repeats_ranks_the_pairs_that_are_still_writing():
 
 
 def test_a_forecast_is_scaled_to_what_came_true_before():
-    odds = np.ones(100)
-    assert chance(odds * calibration([(odds, 20)]), True, 0.2).sum() == pytest.approx(20.3, abs=0.01)
-    forecast = forecast_from(odds, True, 0.2, None, calibration([(odds, 10), (odds, 40)]))
-    assert forecast.expected == pytest.approx(20.2, abs=0.01) and forecast.low < 15 and forecast.high > 25
-    assert f"Expect {forecast.low} to {forecast.high} of the first 100" in str(forecast)
+    odds = np.linspace(1, 3, 100)
+    forecast = with_range(forecast_from(odds * calibration(odds, [10, 40]), True, 0.2, None), [10, 40])
+    assert forecast.expected == pytest.approx(20.5 / 1.01) and str(forecast).startswith(
+        "Expect 8 to 32 of the first 100"
+    )
+
+
+@pytest.mark.slow
+def test_a_log_of_noise_is_forecast_as_noise():
+    pairs = np.random.default_rng(0).integers(300, size=(1500, 2))
+    log = pd.DataFrame(pairs, columns=["source", "target"]).assign(time=range(1500))
+    forecast = fit(nl.AutoLink(40), nl.Files(log)).info["details"]["forecast"]
+    assert len(forecast["earlier"]) == 2 and forecast["low"] == 0 and forecast["expected"] < 4
 
 
 @pytest.mark.slow

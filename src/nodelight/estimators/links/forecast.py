@@ -1,13 +1,15 @@
 """From odds to chances, and from those to the number of suggestions that will be true."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 import scipy.optimize
-import scipy.stats
 
 from nodelight.tasks.links.scorers import Forecast
 
-CORRELATION, RANGE_SHARE = 0.025, 0.8
-"""How much the suggestions of one list stand or fall together, and the share of outcomes that a range should hold."""
+MARGIN = 0.12
+"""How far a log's true count may be from the forecast, as a share of the list. About four in five came within it."""
 
 
 def chance(odds: np.ndarray, is_log: bool, hidden_share: float) -> np.ndarray:
@@ -24,38 +26,37 @@ def chance(odds: np.ndarray, is_log: bool, hidden_share: float) -> np.ndarray:
     return ratio / np.hypot(1, ratio)
 
 
-def calibration(backtests: list[tuple[np.ndarray, int]]) -> float:
-    """The factor on the odds under which earlier lists, the latest first, would have forecast their true counts.
+def calibration(odds: np.ndarray, earlier: list[int]) -> float:
+    """The factor on a list's odds under which as many are expected to be true as were in earlier lists of its length.
 
-    Each period weighs half as much as the next. Half a true and half a false suggestion keep the factor finite.
+    The latest of those comes first, and each weighs twice as much as the next. Half a true and half a false suggestion
+    keep the factor finite. This forecast better than the list's own odds did, even when those were scaled by the past.
     """
-    weights = 0.5 ** np.arange(len(backtests))
-    size = weights @ [len(odds) for odds, _ in backtests]
-    wanted = (weights @ [true for _, true in backtests] + 0.5) / (size + 1) * size
+    wanted = (np.average(earlier, weights=0.5 ** np.arange(len(earlier))) + 0.5) / (len(odds) + 1) * len(odds)
 
     def excess(log_factor: float) -> float:
-        return weights @ [chance(odds * np.exp(log_factor), True, 0).sum() for odds, _ in backtests] - wanted
+        return chance(odds * np.exp(log_factor), True, 0).sum() - wanted
 
     return float(np.exp(scipy.optimize.brentq(excess, -40, 40))) if excess(-40) < 0 < excess(40) else 1.0
 
 
-def forecast_from(
-    odds: np.ndarray, is_log: bool, usual: float, share: float | None, factor: float | None = None, what: str = "links"
-) -> Forecast:
+def forecast_from(odds: np.ndarray, is_log: bool, usual: float, share: float | None, what: str = "links") -> Forecast:
     """Add up the chances of the first suggestions.
 
     Args:
         usual: The share of the links that the folds hid.
         share: The share to suppose unseen instead.
-        factor: From ``calibration``. Only with it is there a range.
+        what: What a log's growth is counted in.
     """
     share = share or usual
-    expected = float(chance(odds * (factor or 1) * (share / (1 - share)) / (usual / (1 - usual)), is_log, usual).sum())
+    expected = float(chance(odds * (share / (1 - share)) / (usual / (1 - usual)), is_log, usual).sum())
     if not is_log:
         return Forecast(len(odds), expected, f"if {share:.0%} of the true links are missing at random")
-    assumption = f"by the time the {what} have grown by {share / (1 - share):.0%}, if they grow as they have"
-    if factor is None or not len(odds):
-        return Forecast(len(odds), expected, assumption)
-    mean, strength = (expected + 0.5) / (len(odds) + 1), 1 / CORRELATION - 1
-    low, high = scipy.stats.betabinom(len(odds), mean * strength, (1 - mean) * strength).interval(RANGE_SHARE)
-    return Forecast(len(odds), expected, assumption, int(low), int(high))
+    growth = f"{share / (1 - share):.0%}"
+    return Forecast(len(odds), expected, f"by the time the {what} have grown by {growth}, if they grow as they have")
+
+
+def with_range(forecast: Forecast, earlier: list[int]) -> Forecast:
+    """Add the range to a forecast that rests on the true counts of earlier periods."""
+    middle, margin = round(forecast.expected), math.ceil(MARGIN * forecast.count)
+    return replace(forecast, low=max(0, middle - margin), high=min(forecast.count, middle + margin), earlier=earlier)

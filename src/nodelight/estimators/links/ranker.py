@@ -12,7 +12,7 @@ from nodelight.errors import InputError
 from nodelight.estimators.links.attributes import Attributes
 from nodelight.estimators.links.features import PairFeatures
 from nodelight.estimators.links.folds import FUTURE_SHARE, fold_count, hidden_share, log_progress, new_nodes, user_pace
-from nodelight.estimators.links.forecast import calibration, chance, forecast_from
+from nodelight.estimators.links.forecast import calibration, chance, forecast_from, with_range
 from nodelight.estimators.links.noise import Mixture, NoisePairs, choose_mixture
 from nodelight.estimators.links.retrieval import NodeCandidates, graph_candidates
 from nodelight.estimators.links.training import describe, fit_trees
@@ -36,8 +36,10 @@ class PairState(TypedDict):
     layout: dict[str, bool] | None
     """What the trees' columns depend on besides the attributes."""
     loadings: torch.Tensor | None
-    calibration: float | None
-    """For a log, the factor that made the odds come true in its own earlier periods."""
+    earlier: list[int]
+    """For a log, how many of the first suggestions came true in earlier periods, latest first."""
+    calibration: float
+    """The factor on the odds that follows from those."""
     keys: torch.Tensor
     odds: torch.Tensor
 
@@ -51,32 +53,29 @@ class PairRanker(LinkScorer):
         self.links, self._attributes, self.seed = links, attributes, seed
         self.trees: BoostedTrees | None = None
         self.mixture, self.knows_new_nodes = choose_mixture(links), True
-        self.calibration: float | None = None
+        self.earlier: list[int] = []
+        self.calibration = 1.0
         self._ranked: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._candidates: dict[int, NodeCandidates] = {}
 
     def fit(self, num_trees: int, stage: Callable[[str], None], backtests: int = MAX_BACKTESTS) -> None:
         """Learn from edges that are hidden in turn. A log is then forecast from earlier moments, as a check."""
         self.trees = fit_trees(self.links, self.attributes, self._similar, self.mixture, num_trees, self.seed, stage)
-        if self.links.time is None or not backtests:
-            return
-        self.backtests, later = [], self.links
-        for period in range(min(backtests, fold_count(self.links))):
+        later = self.links
+        for period in range(0 if later.time is None else min(backtests, fold_count(later))):
             stage(f"checking the forecast on earlier period {period + 1}")
-            is_past = log_progress(later) <= 1 - FUTURE_SHARE
-            if not is_past.any():
+            if not (is_past := log_progress(later) <= 1 - FUTURE_SHARE).any():
                 break
-            earlier = PairRanker(later.only(is_past), lambda: self.attributes, self.seed)
-            earlier._similar = self._similar
-            earlier.fit(num_trees, lambda _: None, backtests=0)
-            keys, odds = earlier._rank(LISTED)
+            past = PairRanker(later.only(is_past), lambda: self.attributes, self.seed)
+            past._similar = self._similar
+            past.fit(num_trees, lambda _: None, backtests=0)
             # A node with no edge by then is in the graph because it will have one, which no forecast could know.
-            listed = np.flatnonzero((earlier.links.degree[np.stack(later.ends(keys))] > 0).all(axis=0))[
-                :FORECAST_LENGTH
-            ]
-            self.backtests.append((odds[listed], int(np.isin(keys[listed], later.only(~is_past).edges).sum())))
-            later = earlier.links
-        self.calibration = calibration(self.backtests) if self.backtests else None
+            keys = past.ranking(LISTED).keys
+            listed = keys[(past.links.degree[np.stack(later.ends(keys))] > 0).all(axis=0)][:FORECAST_LENGTH]
+            self.earlier.append(int(np.isin(listed, later.only(~is_past).edges).sum()))
+            later = past.links
+        if self.earlier:
+            self.calibration = calibration(self._rank(LISTED)[1][:FORECAST_LENGTH], self.earlier)
 
     def state(self) -> PairState:
         """What ``fit`` learned."""
@@ -87,6 +86,7 @@ class PairRanker(LinkScorer):
             "knows_new_nodes": self.knows_new_nodes,
             "layout": self._layout,
             "loadings": None if self.attributes is None else torch.from_numpy(self.attributes.loadings()),
+            "earlier": self.earlier,
             "calibration": self.calibration,
             "keys": keys,
             "odds": odds,
@@ -96,7 +96,7 @@ class PairRanker(LinkScorer):
         """Take the state of a fit under the same seed. ``is_new`` says that it was a fit to another graph."""
         trees, self.mixture, self.calibration = state["trees"], state["mixture"], state["calibration"]
         self.trees = None if trees is None else BoostedTrees(**{name: part.cpu() for name, part in trees.items()})
-        self.knows_new_nodes = state["knows_new_nodes"]
+        self.knows_new_nodes, self.earlier = state["knows_new_nodes"], state["earlier"]
         if not is_new:
             self._ranked = {LISTED: (state["keys"].cpu().numpy(), state["odds"].cpu().numpy())}
             return
@@ -136,9 +136,10 @@ class PairRanker(LinkScorer):
         return Answers(asker, keys, self.score(keys))
 
     def forecast(self, share: float | None = None) -> Forecast:
-        odds = self._rank(FORECAST_LENGTH)[1][:FORECAST_LENGTH]
-        what = "rows" if self.links.repeats else "links"
-        return forecast_from(odds, self.links.time is not None, hidden_share(self.links), share, self.calibration, what)
+        links, odds = self.links, self._rank(FORECAST_LENGTH)[1][:FORECAST_LENGTH] * self.calibration
+        what = "rows" if links.repeats else "links"
+        forecast = forecast_from(odds, links.time is not None, hidden_share(links), share, what)
+        return with_range(forecast, self.earlier) if self.earlier else forecast
 
     def _odds(self, keys: np.ndarray) -> np.ndarray:
         """The odds that each of these open pairs would be among the edges that a fold hides."""
@@ -156,7 +157,7 @@ class PairRanker(LinkScorer):
         return np.concatenate(parts) * self._pace[u] * self._pace[v]
 
     def _chance(self, odds: np.ndarray) -> np.ndarray:
-        return chance(odds * (self.calibration or 1), self.links.time is not None, hidden_share(self.links))
+        return chance(odds * self.calibration, self.links.time is not None, hidden_share(self.links))
 
     def _rank(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The candidates for a list of this length and their odds, best first. Short lists share their candidates."""

@@ -58,7 +58,7 @@ def best_of_each(owner: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> n
 class Forecast:
     """How many of the first ``count`` suggestions are ``expected`` to be true, under an ``assumption`` in words.
 
-    A forecast that was checked against a log's own past also has a range, from ``low`` to ``high``.
+    That of a log also has a range, from ``low`` to ``high``, and the true counts in ``earlier`` periods, latest first.
     """
 
     count: int
@@ -66,6 +66,7 @@ class Forecast:
     assumption: str
     low: int | None = None
     high: int | None = None
+    earlier: list[int] | None = None
 
     def __str__(self) -> str:
         number = f"about {self.expected:.0f}" if self.low is None else f"{self.low} to {self.high}"
