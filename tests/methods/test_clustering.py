@@ -22,13 +22,13 @@ def test_a_plain_trainer_takes_the_methods_own_length():
     trainer = lightning.Trainer(accelerator="cpu", logger=False, enable_checkpointing=False, enable_progress_bar=False)
     with quiet_lightning():
         trainer.fit(nl.DAEGC(4, hidden_channels=8, pretrain_epochs=2, tolerance=0), datamodule=planted())
-    assert trainer.current_epoch == 102
+    assert trainer.current_epoch == 52
 
 
 def test_settled_clusters_stop_the_fit_for_good():
     first = fit(nl.DAEGC(4), planted(signal=2, homophily=0.95), out="run")
-    assert len(first.history) == 46
-    assert len(fit(nl.DAEGC(4), planted(signal=2, homophily=0.95), ckpt_path="run", max_epochs=300).history) == 46
+    assert len(first.history) == 26
+    assert len(fit(nl.DAEGC(4), planted(signal=2, homophily=0.95), ckpt_path="run", max_epochs=300).history) == 26
 
 
 @pytest.mark.parametrize("name", ["DAEGC", "DAEGCX2", "AGRWNC", "LSEnet"])

@@ -25,6 +25,7 @@ from nodelight.methods.relational.bayes import NBC, NBC2
 from nodelight.methods.relational.linbp import LinBP
 from nodelight.methods.relational.link_based import NLB, NLB2
 from nodelight.methods.relational.voting import CDRN, CPD, CPDRN, WVRN
+from nodelight.methods.self_training.centers import SelfTraining
 from nodelight.methods.solver import SolverMethod
 from nodelight.methods.surfing.anedf import ANEDF
 from nodelight.methods.surfing.base import Embedding
@@ -37,6 +38,7 @@ from nodelight.methods.walks.brwcd import BRWCD
 from nodelight.tasks.base import Task
 from nodelight.tasks.prediction import Prediction
 from nodelight.training.stopping import StopEarly
+from nodelight.training.targets import TargetUpdate
 
 __all__ = [
     "AGRWNC",
@@ -77,9 +79,11 @@ __all__ = [
     "Prediction",
     "Regression",
     "Relational",
+    "SelfTraining",
     "Sizes",
     "SolverMethod",
     "StopEarly",
     "Tags",
+    "TargetUpdate",
     "Task",
 ]

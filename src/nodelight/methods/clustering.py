@@ -30,6 +30,8 @@ class ClusteringMixin(Method[Inputs, State]):
     num_clusters: Count | None
 
     task = ClusteringTask()
+    numbers_by_size = True
+    """Whether clusters are numbered from 0 by falling size, unless ``tags`` says that ``infer`` numbers them."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,7 +60,7 @@ class ClusteringMixin(Method[Inputs, State]):
     def finish(self, prediction: Prediction, quiet: bool) -> Prediction:
         if prediction.clusters is None or quiet:
             return prediction
-        if not self.tags.numbers_clusters and not self._numbering.get("keeps_numbers"):
+        if self.numbers_by_size and not self.tags.numbers_clusters:
             # On another graph the sizes are those of the training graph, so that a number keeps its meaning.
             trained = self._numbering.get("cluster_sizes") if self.on_new_graph else None
             _renumber(prediction, trained)
@@ -78,7 +80,7 @@ class ClusteringMixin(Method[Inputs, State]):
         return prediction
 
     def on_train_end(self) -> None:
-        if not self.tags.inductive or self.tags.numbers_clusters or self._numbering.get("keeps_numbers"):
+        if not self.tags.inductive or self.tags.numbers_clusters or not self.numbers_by_size:
             return
         with self.sharing():
             clusters = self.predict_graph(quiet=True).clusters
@@ -87,7 +89,7 @@ class ClusteringMixin(Method[Inputs, State]):
 
     @property
     def _numbering(self) -> dict[str, Any]:
-        """``state``, which also holds ``keeps_numbers`` in a run of format 1, and ``cluster_sizes`` once trained."""
+        """``state``, which also holds the ``cluster_sizes`` of an inductive method once trained."""
         return cast(dict[str, Any], self.state)
 
 

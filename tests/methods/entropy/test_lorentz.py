@@ -38,3 +38,10 @@ def test_the_pair_loss_ignores_shift_and_scale(seed):
     codes, others = torch.randn(2, 10, 4)
     assert 0 < pair_loss(codes, others) <= 4
     close(pair_loss(9 * codes + 5, 9 * others + 5), pair_loss(codes, others))
+
+
+def test_nearest_points_match_the_dense_softmax():
+    x = lorentz.exp_origin(torch.randn(9, 3, generator=torch.Generator().manual_seed(0)) / 2)
+    shares = (2 + 2 * lorentz.inner(x[:, None], x[None])).softmax(1).fill_diagonal_(0)
+    kept = shares * (shares >= shares.topk(2).values[:, 1:])
+    close(lorentz.nearest_points(x, 2), (kept + kept.T) / 2)

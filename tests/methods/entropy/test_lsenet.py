@@ -33,7 +33,7 @@ def test_lsenet_exports_a_nested_tree_inside_the_disc(batch_size):
 
 
 def test_lsenet_keeps_the_epoch_of_least_hardened_entropy():
-    result = fit(nl.LSEnet(lr=0.1), planted(), max_epochs=60)
+    result = fit(nl.LSEnet(lr=0.1, posterior_targets=False), planted(), max_epochs=60)
     close(result.method.hardened_entropy(), result.history["train/hardened_entropy"].min())
 
 

@@ -1,7 +1,7 @@
 """DAEGC: deep attentional embedded graph clustering (Wang et al., IJCAI 2019)."""
 
 from dataclasses import KW_ONLY, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch.nn.functional as F
 from torch import Tensor
@@ -20,12 +20,13 @@ from nodelight.methods.base import Losses
 from nodelight.methods.daegc.layer import ProximityAttention, start_as_identity
 from nodelight.methods.daegc.reconstruction import reconstruction_loss, weighted_target
 from nodelight.methods.memory import feature_bytes
-from nodelight.methods.self_training import SelfTraining, SelfTrainingState
+from nodelight.methods.self_training.base import SelfTrainingState
+from nodelight.methods.self_training.centers import SelfTraining
 from nodelight.nn.stack import Stack
-from nodelight.settings import Count, Natural, Positive, Weight
+from nodelight.settings import Count, Natural, Positive, Preset, Weight
 
-NARROWEST_EMBEDDING = 16
-PAPER_LR, GENTLE_LR = 5e-3, 3e-4
+MIN_EMBEDDING_WIDTH = 16
+PAPER_LR, TUNED_LR = 5e-3, 3e-4
 
 
 class Inputs(NamedTuple):
@@ -35,10 +36,8 @@ class Inputs(NamedTuple):
 
 
 class State(SelfTrainingState, total=False):
-    idf: Tensor
-    """The training graph's weight for each feature."""
     axes: Tensor
-    """Its features' main directions, ``[F, D]``."""
+    """The training graph's features' main directions, ``[F, D]``."""
     centring: dict[str, Tensor]
     """The ``Directions`` that centre them."""
 
@@ -68,6 +67,7 @@ class DAEGC(Attentive[Inputs, State], SelfTraining[Inputs, State]):
         cluster_lr: Its rate in self-training.
         weight_decay: Adam's L2 penalty.
         fanout: With ``batch_size``, the neighbours sampled for each node in each layer.
+        preset: ``paper`` changes the defaults to the paper's method. A setting that is given overrides either preset.
 
     Example:
         >>> graph = nl.Planted(60, 3, signal=2, homophily=0.95)
@@ -76,6 +76,7 @@ class DAEGC(Attentive[Inputs, State], SelfTraining[Inputs, State]):
     """
 
     _: KW_ONLY
+    pretrain_epochs: Natural = 10
     hidden_channels: Count = 256
     out_channels: Count | None = None
     hops: Count = 2
@@ -89,10 +90,27 @@ class DAEGC(Attentive[Inputs, State], SelfTraining[Inputs, State]):
     cluster_lr: Positive = 1e-4
     weight_decay: Weight = 0.0
     fanout: Count = 10
+    preset: Preset = "tuned"
 
-    default_epochs = 100
+    paper_settings: ClassVar = {
+        "pretrain_epochs": 30,
+        "out_channels": 16,
+        "neighbourhood": "hops",
+        "tfidf": False,
+        "main_directions": False,
+        "self_weight": 0.0,
+        "edge_weight": 0.0,
+        "weight_decay": 0.005,
+        "posterior_targets": False,
+        "tolerance": 0.0,
+    }
     tags = replace(SelfTraining.tags, inductive=True)
     adjustable = ("cluster_lr", "fanout")
+
+    @property
+    def epochs(self) -> int:
+        """Sharpened targets move the clusters slowly, and get twice as many epochs."""
+        return self.pretrain_epochs + self.default_epochs * (1 if self.posterior_targets else 2)
 
     @property
     def shares(self) -> tuple[float, ...]:
@@ -101,18 +119,18 @@ class DAEGC(Attentive[Inputs, State], SelfTraining[Inputs, State]):
 
     @property
     def adam_settings(self) -> dict[str, Any]:
-        pretrain_lr = self.lr or (GENTLE_LR if self.main_directions else PAPER_LR)
+        pretrain_lr = self.lr or (TUNED_LR if self.main_directions else PAPER_LR)
         return super().adam_settings | {"lr": self.cluster_lr if self.refining else pretrain_lr}
 
     def on_train_start(self) -> None:
-        super().on_train_start()
-        # Pretraining decays if it takes too many steps, so an epoch's batches add up to one, as on the whole graph.
+        # Too many steps of pretraining make the clusters worse, so an epoch's batches add up to one step.
         if self.trainer.accumulate_grad_batches == 1:
             self.trainer.accumulate_grad_batches = max(1, int(self.trainer.num_training_batches))
+        super().on_train_start()
 
     @property
     def embedding_width(self) -> int:
-        return self.out_channels or max(NARROWEST_EMBEDDING, self.num_clusters)
+        return self.out_channels or max(MIN_EMBEDDING_WIDTH, self.num_clusters)
 
     @property
     def input_width(self) -> int:
@@ -127,7 +145,7 @@ class DAEGC(Attentive[Inputs, State], SelfTraining[Inputs, State]):
         self.encoder = Stack(ProximityAttention(*pair, self.shares, weighted) for pair in zip(widths, widths[1:]))
         if self.main_directions:
             start_as_identity(*self.encoder)
-        self.build_centers(self.embedding_width, trainable=True)
+        self.build_centers(self.embedding_width)
 
     def prepare(self, graph: Graph) -> Inputs:
         x, loops = self._features(graph), with_self_loops(graph.adj, self.self_weight)

@@ -1,6 +1,7 @@
 """DAEGC-X²: DAEGC with feature similarity. Known from a thesis abstract alone; the equations are our reading."""
 
 from dataclasses import KW_ONLY
+from typing import ClassVar
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import unit_rows
@@ -39,6 +40,8 @@ class DAEGCX2(DAEGC):
     neighbours: Count = 10
     form: Form = "auto"
 
+    paper_settings: ClassVar = DAEGC.paper_settings | {"smoothing_hops": 0, "form": "exact"}
+
     @property
     def shares(self) -> tuple[float, ...]:
         return (1 - self.network_share, self.network_share) if self.network_share else (1.0,)
@@ -48,7 +51,7 @@ class DAEGCX2(DAEGC):
         if self.similarity_weight:
             unit = unit_rows(x)
             cosines = row_dots(unit, unit, near.row, near.col).clamp(min=0).masked_fill(near.row == near.col, 1)
-            # Added as they are, the cosines of many neighbours would drown a node's self-loop and the edges' weights.
+            # Unscaled, the cosines of many neighbours would outweigh a node's self-loop and the edges' weights.
             scale = near.values if self.main_directions else 1
             near = near.with_values(near.values + self.similarity_weight * scale * cosines)
         if not self.network_share:

@@ -19,7 +19,7 @@ class ProximityAttention(nn.Module):
 
     Args:
         shares: How much each graph adds to the output. They share the projection, and have their own attention vectors.
-        weighted: Also multiply the attention by the values. Scores alone are so small that weights would go unheard.
+        weighted: Also multiply the attention by the values. Scores alone are too small for weights to matter.
     """
 
     def __init__(

@@ -10,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from nodelight.linalg.csr import Csr, Features
+from nodelight.linalg.tensors import blocks
 from nodelight.nn.stack import Projection
 
 
@@ -56,6 +57,24 @@ def centroid(weights: Features, x: Tensor) -> Tensor:
     return lifted(space * squared.abs().clamp(min=1e-8).rsqrt())
 
 
+@torch.no_grad()
+def nearest_points(x: Tensor, count: int) -> Csr:
+    """Return each point's ``count`` nearest others, weighted by a softmax of -D over all points, and symmetrised.
+
+    D is the squared Lorentzian distance. The time is quadratic, and the memory is that of a block of rows.
+    """
+    count, shares, nearest = min(count, len(x) - 1), [], []
+    for rows in blocks(len(x), len(x)):
+        block = (2 * mirrored(x[rows]) @ x.T).softmax(1)
+        block.diagonal(rows.start).fill_(-1)
+        top = block.topk(count)
+        shares.append(top.values.flatten() / 2)
+        nearest.append(top.indices.flatten())
+    row = torch.arange(len(x), device=x.device).repeat_interleave(count)
+    ends = torch.stack([row, torch.cat(nearest)])
+    return Csr.from_entries(ends.flatten(), ends.flip(0).flatten(), torch.cat(shares).repeat(2), (len(x), len(x)))
+
+
 class LorentzLinear(nn.Module):
     """A linear map whose first output sets the distance from the origin, and the others the direction."""
 
@@ -84,8 +103,9 @@ class LorentzConv(nn.Module):
         self.first = first
         self.linear = LorentzLinear(in_channels, out_channels, dropout)
 
-    def forward(self, x: Tensor, graph: Csr) -> Tensor:
+    def forward(self, x: Features, graph: Csr) -> Tensor:
         if not self.first:
+            assert isinstance(x, Tensor)
             x = F.leaky_relu(x[:, 1:], 0.2)
         return centroid(graph, self.linear(x))
 
@@ -97,13 +117,19 @@ class Assigner(nn.Module):
     lowered later, which leaves the other parents' weights unused.
     """
 
-    def __init__(self, channels: int, num_parents: int, temperature: float, attention_channels: int = 16) -> None:
+    def __init__(
+        self,
+        channels: int,
+        num_parents: int,
+        temperature: float,
+        standardise: bool = True,
+        attention_channels: int = 16,
+    ) -> None:
         super().__init__()
         self.num_parents, self.temperature = num_parents, temperature
         # All points start in one direction from the origin. Unless that is taken out, a few parents win every vote.
-        self.vote = nn.Sequential(
-            nn.BatchNorm1d(channels, momentum=0.5, affine=False), nn.Linear(channels, num_parents)
-        )
+        scaling = nn.BatchNorm1d(channels, momentum=0.5, affine=False) if standardise else nn.Identity()
+        self.vote = nn.Sequential(scaling, nn.Linear(channels, num_parents))
         self.query, self.key = (LorentzLinear(channels, attention_channels) for _ in range(2))
 
     def forward(self, x: Tensor, graph: Csr) -> Tensor:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import KW_ONLY
-from typing import Annotated, NamedTuple, TypedDict
+from typing import Annotated, ClassVar, NamedTuple
 
 import torch
 from annotated_types import Ge
@@ -17,47 +17,48 @@ from nodelight.graph.partition import renumber
 from nodelight.graph.sampling import SampledBlocks, draw_neighbour, receptive_field
 from nodelight.graph.sizes import Sizes
 from nodelight.graph.smoothing import smoothed_features, with_self_loops
-from nodelight.linalg.csr import Csr
+from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.kmeans import cluster_means, kmeans, nearest_center
 from nodelight.linalg.pattern import Pattern
 from nodelight.linalg.svd import principal_axes
 from nodelight.methods.base import Losses
-from nodelight.methods.clustering import Clustering
 from nodelight.methods.entropy import lorentz
 from nodelight.methods.entropy.counting import count_modules
 from nodelight.methods.entropy.greedy import merge_down, split_up
 from nodelight.methods.entropy.stopping import LowestEntropy
+from nodelight.methods.self_training.base import SelfTrainingState, TargetTraining
 from nodelight.nn.stack import Stack
-from nodelight.settings import Count, Natural, Positive, Rate, Weight
+from nodelight.settings import Count, Natural, Positive, Preset, Rate, Weight
 from nodelight.tasks.prediction import Prediction, Tree
 
-NARROWEST_INPUT = 32
-USUAL_WIDTH, MOST_MODULES = 10, 256
+MIN_INPUT_WIDTH = 32
+USUAL_WIDTH, MAX_MODULES = 10, 256
 START_WEIGHT = 3.0
 CHECK_EVERY = 10
-SMALLEST_MODULE = 8
+TARGET_EPOCHS, PAPER_EPOCHS = 50, 2000
+MAX_STRAY_SIZE = 8
 
 
 class Inputs(NamedTuple):
-    x: Tensor
+    x: Features
     loops: Csr
     objective: Csr
     adj: Csr
     start: Tensor
 
 
-class State(TypedDict, total=False):
+class State(SelfTrainingState, total=False):
     features: Tensor
     """The smoothed input. It is kept, as another machine's SVD might give other signs."""
     width: int
     """The top level's width, if it was found from the graph."""
 
 
-class LSEnet(Clustering[Inputs, State]):
+class LSEnet(TargetTraining[Inputs, State]):
     """Lorentz convolutions embed the leaves; assigners and centroids build each level from the one below.
 
-    The only loss is the differentiable structural information. Of all epochs, the one whose hardened tree has the
-    least entropy is kept.
+    The loss is the differentiable structural information, with a KL term towards posterior targets for the lowest
+    level. Without those targets, the epoch whose hardened tree has the least entropy is kept.
 
     Paper: Sun et al., *LSEnet: Lorentz Structural Entropy Neural Network for Deep Graph Clustering*, ICML 2024.
 
@@ -82,8 +83,13 @@ class LSEnet(Clustering[Inputs, State]):
             least 30.
         lr: Adam's learning rate.
         weight_decay: Adam's L2 penalty.
-        patience: Epochs to wait for a lower hardened entropy.
+        patience: Without ``posterior_targets``, epochs to wait for a lower hardened entropy.
         fanout: With ``batch_size``, the neighbours sampled for each node in each layer.
+        main_directions: Without it, the network reads the features themselves, as the paper's does.
+        standardise_votes: Standardise the points before they vote for parents. The paper does not.
+        leaf_links: The weight of links from each leaf to its nearest leaves, which every step finds again and adds to
+            the graph, in quadratic time. The paper has 0.01. Steps in batches do without them.
+        preset: ``paper`` changes the defaults to the paper's method. A setting that is given overrides either preset.
 
     Example:
         >>> result = nl.fit(nl.LSEnet(num_clusters=3, height=3), nl.Planted(60, 3), max_epochs=5)
@@ -111,16 +117,52 @@ class LSEnet(Clustering[Inputs, State]):
     weight_decay: Weight = 0.0
     patience: Count = 50
     fanout: Count = 5
+    main_directions: bool = True
+    standardise_votes: bool = True
+    leaf_links: Weight = 0.0
+    preset: Preset = "tuned"
 
+    paper_settings: ClassVar = {
+        "posterior_targets": False,
+        "hidden_channels": 512,
+        "augment_weight": 0.0,
+        "neighbours": 8,
+        "agreement": False,
+        "self_weight": 0.0,
+        "pretrain_epochs": 0,
+        "lr": 0.001,
+        "patience": PAPER_EPOCHS,
+        "main_directions": False,
+        "standardise_votes": False,
+        "leaf_links": 0.01,
+    }
     default_epochs = 150
-    adjustable = ("fanout", "pretrain_epochs")
+    adjustable = ("fanout",)
+
+    @property
+    def epochs(self) -> int:
+        if self.preset == "paper":
+            return PAPER_EPOCHS
+        widest = (self.width or self.num_clusters or MAX_MODULES) * self.branching ** (self.height - 2)
+        return self._pretraining_length(widest) + TARGET_EPOCHS if self.posterior_targets else self.default_epochs
+
+    @property
+    def has_targets(self) -> bool:
+        return self.posterior_targets
+
+    @property
+    def first_target_epoch(self) -> int:
+        return self._pretraining_length(self._widths(self.top_width)[0])
+
+    def _pretraining_length(self, width: int) -> int:
+        """Votes among many parents take longer to sharpen, and while they are blurred, entropy merges modules."""
+        return 10 * max(3, int(math.log2(width))) if self.pretrain_epochs is None else self.pretrain_epochs
 
     @property
     def phase(self) -> str:
-        # Votes among many parents take longer to sharpen, and while they are blurred, entropy merges modules.
-        usual = 10 * max(3, int(math.log2(self._widths(self.top_width)[0])))
-        epochs = usual if self.pretrain_epochs is None else self.pretrain_epochs
-        return "pretraining" if self.current_epoch < epochs else "clustering"
+        if self.posterior_targets:
+            return super().phase
+        return "pretraining" if self.current_epoch < self.first_target_epoch else "clustering"
 
     @property
     def top_width(self) -> int:
@@ -130,28 +172,32 @@ class LSEnet(Clustering[Inputs, State]):
     @property
     def _widest(self) -> int:
         """The layers are built before the width is found, so they have room for the most that it can be."""
-        return self.width or self.num_clusters or min(MOST_MODULES, max(2, self.sizes.num_nodes // 4))
+        return self.width or self.num_clusters or min(MAX_MODULES, max(2, self.sizes.num_nodes // 4))
 
     def _widths(self, top: int) -> list[int]:
         """Of each level, from the leaves up."""
         return [min(top * self.branching**depth, self.sizes.num_nodes) for depth in reversed(range(self.height - 1))]
 
     def _input_width(self, top: int) -> int:
-        return min(self.in_channels, max(NARROWEST_INPUT, 2 * top))
+        return min(self.in_channels, max(MIN_INPUT_WIDTH, 2 * top))
 
     def build(self, sizes: Sizes) -> None:
         channels, top = self.hidden_channels, self._widest
-        lowest, *higher = (lorentz.Assigner(channels, width, self.temperature) for width in self._widths(top))
-        first = lorentz.LorentzConv(self._input_width(top), channels, self.dropout, first=True)
+        lowest, *higher = (
+            lorentz.Assigner(channels, width, self.temperature, self.standardise_votes) for width in self._widths(top)
+        )
+        in_channels = self._input_width(top) if self.main_directions else sizes.num_features
+        first = lorentz.LorentzConv(in_channels, channels, self.dropout, first=True)
         self.leaves = Stack([first, lorentz.LorentzConv(channels, channels, self.dropout, first=False), lowest])
         self.assigners = nn.ModuleList(higher)
+        self.build_feature_weights(self._widths(top)[0])
 
     def _narrow_assigners(self) -> None:
         for assigner, width in zip([self.leaves[-1], *self.assigners], self._widths(self.top_width)):
             assigner.num_parents = width
 
-    def stopping(self) -> LowestEntropy:
-        return LowestEntropy(CHECK_EVERY, self.patience)
+    def stopping(self) -> LowestEntropy | None:
+        return None if self.posterior_targets else LowestEntropy(CHECK_EVERY, self.patience)
 
     def prepare(self, graph: Graph) -> Inputs:
         widest = self._input_width(self._widest)
@@ -167,8 +213,8 @@ class LSEnet(Clustering[Inputs, State]):
             near = self.similar_nodes(points, self.neighbours, self.form).symmetric_normalized()
             objective = objective.merged(near.with_values(self.augment_weight * near.values))
         start = kmeans(points, self._widths(self.top_width)[0], seed=self.seed)[0]
-        x = nn.functional.pad(x, (0, widest - x.shape[1]))
-        return Inputs(x, loops.symmetric_normalized(), objective, graph.adj, start)
+        read = nn.functional.pad(x, (0, widest - x.shape[1])) if self.main_directions else unit_rows(graph.features)
+        return Inputs(read, loops.symmetric_normalized(), objective, graph.adj, start)
 
     def _weighed(self, adj: Csr, x: Tensor) -> Csr:
         return by_agreement(adj, x) if self.agreement else adj
@@ -185,22 +231,42 @@ class LSEnet(Clustering[Inputs, State]):
 
         return count_modules(adj, partition, min(self._widest, len(x)))
 
-    def cut(self, nodes: Tensor | None) -> tuple[SampledBlocks, Csr, Tensor]:
-        x, loops, graph, _, start = self.inputs
+    def cut(self, nodes: Tensor | None) -> tuple[SampledBlocks, Csr, Tensor | None]:
+        """Return the field, the graph of the loss, and that graph's nodes: the batch and a drawn neighbour of each."""
+        x, loops, graph = self.inputs[:3]
         if nodes is not None:
             nodes, graph = _edge_sample(graph, nodes)
-            start = start[nodes]
-        return receptive_field(x, (loops,), nodes, len(self.leaves), self.fanout), graph, start
+        return receptive_field(x, (loops,), nodes, len(self.leaves), self.fanout), graph, nodes
 
     def losses(self, nodes: Tensor | None) -> Losses:
         self._narrow_assigners()
-        field, graph, start = self.batch(nodes)
+        field, graph, nodes = self.batch(nodes)
+        nodes = None if nodes is None else nodes.to(self.data_device)
         with torch.autocast(self.device.type, enabled=False):  # hyperbolic coordinates do not survive half precision
+            if self.leaf_links and nodes is None:
+                field, graph = self._with_leaf_links(field, graph)
             assignments = self._grow(self.leaves(field), graph)[1]
             terms = {"entropy": differentiable_entropy(graph, assignments)}
         if self.phase == "pretraining":
-            terms["start"] = START_WEIGHT * nn.functional.nll_loss((assignments[0] + 1e-6).log(), start)
+            start = self.on_device(self.inputs.start if nodes is None else self.inputs.start[nodes])
+            terms["start"] = START_WEIGHT * nn.functional.nll_loss(_log(assignments[0]), start)
+        elif self.posterior_targets:
+            terms["clustering"] = self.posterior_term(_log(assignments[0]), nodes)
         return terms
+
+    @torch.no_grad()
+    def _with_leaf_links(self, field: SampledBlocks, graph: Csr) -> tuple[SampledBlocks, Csr]:
+        (loops,), points = field.layers[0], field.x
+        for layer in list(self.leaves)[:-1]:
+            points = layer(points, loops)
+        assert isinstance(points, Tensor)
+        links = lorentz.nearest_points(points, self.neighbours)
+        links = links.with_values(self.leaf_links * links.values)
+        return SampledBlocks(field.x, [(loops.merged(links),)] * len(self.leaves)), graph.merged(links)
+
+    def new_targets(self) -> tuple[Tensor, Tensor]:
+        modules = self._hardened()[1][-1]
+        return self.posterior(modules, self._widths(self.top_width)[0]), modules
 
     def embed(self) -> Tensor:
         return self._hardened()[0]
@@ -224,10 +290,13 @@ class LSEnet(Clustering[Inputs, State]):
             "width": self.top_width,
             "tree_entropy": float(structural_entropy(self.inputs.adj, levels)),
         }
-        return Prediction(levels[0], embedding=z, tree=_on_disc(z, levels), details=details)
+        before = self.inputs.start if self.height == 2 and self.width in (None, self.num_clusters) else None
+        return Prediction(levels[0], embedding=z, pretrain_clusters=before, tree=_on_disc(z, levels), details=details)
 
     def step_bytes(self, nodes: int, edges: int) -> float:
-        return nodes * (110 * self.hidden_channels + 50 * self._widths(self.top_width)[0]) + 200 * edges
+        width = self._widths(self.top_width)[0]
+        targets = self.target_bytes(nodes, width) if self.posterior_targets else 0
+        return nodes * (110 * self.hidden_channels + 50 * width) + 200 * edges + targets
 
     def _grow(self, leaves: Tensor, graph: Csr) -> tuple[Tensor, list[Tensor]]:
         """The leaves' points, and each level's shares of its parents, from the leaves up."""
@@ -245,11 +314,19 @@ class LSEnet(Clustering[Inputs, State]):
         self._narrow_assigners()
         x, loops, graph = self.inputs[:3]
         points, (shares, *higher) = self._grow(self.leaves.layerwise(x, (loops,), self.inference_batch), graph)
+        if self.refining:
+            shares = self.with_feature_scores(_log(shares)).softmax(1)
+        elif self.posterior_targets:  # The network is still learning to repeat the start.
+            shares = nn.functional.one_hot(self.inputs.start, shares.shape[1]).float()
         levels = [shares.argmax(1)]
         for assignment in higher:
             shares = shares @ assignment.to(shares.device)
             levels.insert(0, shares.argmax(1))
         return lorentz.log_origin(points), levels
+
+
+def _log(shares: Tensor) -> Tensor:
+    return (shares + 1e-6).log()
 
 
 def _complete(weights: Tensor) -> Csr:
@@ -267,7 +344,7 @@ def _edge_sample(graph: Csr, nodes: Tensor) -> tuple[Tensor, Csr]:
 def _dissolve_small(z: Tensor, modules: Tensor) -> Tensor:
     """The members of a stray module, small in itself and beside the rest, go to the nearest other one."""
     sizes = modules.bincount()
-    kept = (sizes > min(SMALLEST_MODULE, len(z) / len(sizes) / 4)).nonzero()[:, 0]
+    kept = (sizes > min(MAX_STRAY_SIZE, len(z) / len(sizes) / 4)).nonzero()[:, 0]
     nearest = kept[nearest_center(z, cluster_means(z, modules)[kept])[0]]
     return renumber(torch.where(torch.isin(modules, kept), modules, nearest))
 

@@ -1,13 +1,13 @@
 """ANEDF: embedding by dual fusion. Known from a thesis abstract alone; the equations are our reading."""
 
 from dataclasses import KW_ONLY
-from typing import Literal
+from typing import ClassVar, Literal
 
 import torch
 from torch import Tensor
 
 from nodelight.graph.attributed import Graph
-from nodelight.graph.features import scale_rows, tfidf
+from nodelight.graph.features import scale_rows
 from nodelight.graph.sizes import Sizes
 from nodelight.graph.smoothing import REDUCED_WIDTH
 from nodelight.linalg.csr import Features
@@ -48,6 +48,7 @@ class ANEDF(ReducedEmbedding):
     smoothing_hops: Natural = 1
     ppmi: bool = True
 
+    paper_settings: ClassVar = ReducedEmbedding.paper_settings | {"topology_weight": 1.0, "ppmi": False}
     adjustable = ("cotraining_weight",)
 
     def widths(self, sizes: Sizes) -> list[int]:
@@ -56,7 +57,7 @@ class ANEDF(ReducedEmbedding):
 
     def views(self, graph: Graph) -> list[View]:
         hops, topology = self.smoothing_hops, self.profiles(graph.adj, self.ppmi)
-        attributes = self.smoothed(graph, hops, REDUCED_WIDTH) if hops else tfidf(graph.features)
+        attributes = self.smoothed(graph, hops, REDUCED_WIDTH) if hops else self.unsmoothed(graph)
         if self.topology_weight is None and "topology_weight" not in self.state:
             self.state["topology_weight"] = balancing_weight(topology, attributes, self.seed)
         self.note(f"The topology weighs {self._topology_weight:.2f} against the attributes (--model.topology_weight).")

@@ -1,6 +1,7 @@
 """DANEP: deep attributed network embedding by PPMI (Dong et al., 2021). This is our reading of its abstract."""
 
 from dataclasses import KW_ONLY
+from typing import ClassVar
 
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sizes import Sizes
@@ -21,6 +22,8 @@ class DANEP(ReducedEmbedding, TwoGraphSurfer):
 
     _: KW_ONLY
     out_channels: Count = 128
+
+    paper_settings: ClassVar = ReducedEmbedding.paper_settings | {"pair_weight": 0.01}
 
     def widths(self, sizes: Sizes) -> list[int]:
         return [self.profile_width * (2 if self.graphs == "both" else 1)]

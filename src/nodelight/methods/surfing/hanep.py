@@ -1,6 +1,7 @@
 """HANEP: DANEP for typed graphs (Dong et al., 2022). Known from its abstract; this is our reading."""
 
 from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -46,6 +47,7 @@ class HANEP(ReducedEmbedding):
     # Hundreds of nodes can be alike along a meta-path, so telling them apart in a batch would only amplify noise.
     pair_temperature: Positive | None = None
 
+    paper_settings: ClassVar = ReducedEmbedding.paper_settings | {"weigh_views": False, "pair_weight": 0.01}
     needs_features = False
 
     def widths(self, sizes: Sizes) -> list[int]:
@@ -62,20 +64,21 @@ class HANEP(ReducedEmbedding):
             if "smoothed" not in self.state:
                 self.state["trust"] = _trust(graph, self.seed)
             smoothed = self.smoothed(graph, self.smoothing_hops, GUIDE_WIDTH)
-            similar = self.similar_nodes(smoothed, self.neighbours, self.form)
+            compared = smoothed if self.smoothing_hops or self.tfidf else self.unsmoothed(graph)
+            similar = self.similar_nodes(compared, self.neighbours, self.form)
             views.append(View([self.profiles(similar, self.ppmi)], [similar]))
         return views
 
     def combine(self, codes: list[Tensor]) -> Tensor:
         if self.weigh_views:
-            guide = self.state.get("smoothed", torch.cat(codes, dim=1))
-            power = 2 * self.state.get("trust", 1.0)  # Without attributes, or in a run of format 1, there is none.
+            guide = self.state.get("smoothed", torch.cat(codes, dim=1))  # Without attributes, the views guide.
+            power = 2 * self.state.get("trust", 1.0)
             codes = [code * _alignment(code, guide) ** power for code in codes]
         return super().combine(codes)
 
 
 def _trust(graph: Graph, seed: int) -> float:
-    """How far the edges bear out the attributes, from 0 to 1. Attributes that are noise would silence every path."""
+    """How far the edges bear out the attributes, from 0 to 1. Noisy attributes must not weigh the paths."""
     attributes = smoothed_features(graph.features, graph.adj, 0, GUIDE_WIDTH, seed)
     cosines = (attributes * (graph.adj.row_normalized() @ attributes)).sum(1)
     linked = graph.adj.counts.count_nonzero().clamp(min=1)

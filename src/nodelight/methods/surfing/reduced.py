@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -17,7 +18,7 @@ from nodelight.linalg.tensors import blocks
 from nodelight.methods.surfing.autoencoder import AutoEncoder, agreement_loss
 from nodelight.methods.surfing.base import Embedding
 from nodelight.methods.surfing.surfers import View
-from nodelight.settings import Count, Positive, Weight
+from nodelight.settings import Count, Positive, Preset, Weight
 
 SAMPLE_SIZE = 10_000
 
@@ -30,14 +31,28 @@ class ReducedEmbedding(Embedding):
             the leading ones. With None it reads the whole rows and starts at random, which needs more epochs.
         pair_temperature: The pairwise constraint asks each code to pick out its neighbour's from the batch, at this
             temperature. With None it only pulls the two together, so a long fit draws all codes into a few directions.
+        preset: ``paper`` changes the defaults to our plain reading of the abstract, with none of our additions. A
+            setting that is given overrides either preset.
     """
 
     _: KW_ONLY
     pair_weight: Weight = 0.1
     components: Count | None = 128
     pair_temperature: Positive | None = 0.5
+    preset: Preset = "tuned"
 
+    paper_settings: ClassVar = {
+        "form": "exact",
+        "components": None,
+        "pair_temperature": None,
+        "smoothing_hops": 0,
+        "tfidf": False,
+    }
     default_epochs = 8
+
+    @property
+    def epochs(self) -> int:
+        return Embedding.default_epochs if self.preset == "paper" else self.default_epochs
 
     @abstractmethod
     def views(self, graph: Graph) -> list[View]:

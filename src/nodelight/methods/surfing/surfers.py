@@ -57,6 +57,7 @@ class Surfer(ClusteringMixin[list[View], SurferState]):
         form: ``exact`` describes a node by the nodes that it visits, and is quadratic; ``approximate``, by the regions
             that it visits, and is linear. ``auto`` is exact up to 2,000 nodes.
         regions: How many regions the approximate form has.
+        tfidf: With ``smoothing_hops`` 0, whether rare attributes are weighed up. Smoothed ones always are.
     """
 
     num_clusters: Count | None = None
@@ -65,6 +66,7 @@ class Surfer(ClusteringMixin[list[View], SurferState]):
     continuation: Share = 0.98
     form: Form = "auto"
     regions: Count = 512
+    tfidf: bool = True
 
     adjustable = ("num_clusters",)
 
@@ -88,6 +90,10 @@ class Surfer(ClusteringMixin[list[View], SurferState]):
         if "smoothed" not in self.state:
             self.state["smoothed"] = smoothed_features(graph.features, graph.adj, hops, width, self.seed)
         return self.state["smoothed"]
+
+    def unsmoothed(self, graph: Graph) -> Features:
+        """The attributes as unit rows."""
+        return tfidf(graph.features) if self.tfidf else unit_rows(graph.features)
 
     def step_bytes(self, nodes: int, edges: int) -> float:
         return 16 * nodes * self.profile_width + 60 * edges + kmeans_bytes(nodes, self.num_clusters or 0)
@@ -113,6 +119,6 @@ class TwoGraphSurfer(Surfer):
         graphs = [] if self.graphs == "attributes" else [graph.adj]
         if self.graphs != "topology":
             hops = self.smoothing_hops
-            compared = self.smoothed(graph, hops, COMPARED_WIDTH) if hops else tfidf(graph.features)
+            compared = self.smoothed(graph, hops, COMPARED_WIDTH) if hops else self.unsmoothed(graph)
             graphs.append(self.similar_nodes(compared, self.neighbours, self.form))
         return View([self.profiles(each, self.ppmi) for each in graphs], graphs)

@@ -1,6 +1,7 @@
 """AGRWNC: BRWCD with attention and self-optimising clusters. This is our reading of a thesis abstract."""
 
 from dataclasses import KW_ONLY
+from typing import ClassVar
 
 import torch
 import torch.nn.functional as F
@@ -14,7 +15,8 @@ from nodelight.graph.smoothing import Directions, smoothed_features
 from nodelight.linalg.csr import Csr
 from nodelight.linalg.kmeans import cluster_means, nearest_center
 from nodelight.methods.base import Losses
-from nodelight.methods.self_training import SelfTraining, SelfTrainingState
+from nodelight.methods.self_training.base import SelfTrainingState
+from nodelight.methods.self_training.centers import SelfTraining
 from nodelight.methods.walks import transitions
 from nodelight.methods.walks.brwcd import WalkClustering, WalkState
 from nodelight.settings import Count, Natural, Positive, Rate
@@ -39,6 +41,8 @@ class AGRWNC(WalkClustering[State], SelfTraining[Tensor, State]):
             it is the walk's alone.
         pretrain_epochs: The SVD is the pretraining, so none are needed.
         lr: Adam's learning rate.
+        preset: ``paper`` changes the defaults to our plain reading of the abstract, with none of our additions. A
+            setting that is given overrides either preset.
 
     Example:
         >>> graph = nl.Planted(60, 3, signal=2, homophily=0.95)
@@ -58,11 +62,20 @@ class AGRWNC(WalkClustering[State], SelfTraining[Tensor, State]):
     pretrain_epochs: Natural = 0
     lr: Positive = 1e-3
 
-    default_epochs = 50
+    paper_settings: ClassVar = WalkClustering.paper_settings | {
+        "attribute_share": 0.5,
+        "rank": 128,
+        "tfidf": False,
+        "temperature": 0.5,
+        "attribute_stay": 0.2,
+        "smoothing_hops": None,
+        "posterior_targets": False,
+        "tolerance": 0.0,
+    }
 
     def build(self, sizes: Sizes) -> None:
         self.transform = nn.Parameter(torch.eye(self.rank))
-        # Centres that follow the gradient run away from the points, and the clusters collapse.
+        # Centres that follow the gradient move far from the points, and the clusters collapse.
         self.build_centers(self.rank, trainable=False)
 
     def walk(self, adj: Csr, x: Csr, attribute_share: float) -> Csr:
@@ -79,7 +92,7 @@ class AGRWNC(WalkClustering[State], SelfTraining[Tensor, State]):
         walked = super()._factorise(graph)
         if graph.x is None or self.smoothing_hops is None:
             return walked
-        # Most steps go through attributes, so the walk alone hears little of the edges.
+        # Most steps go through attributes, so the edges have little effect on the walk.
         smoothed = smoothed_features(graph.x, graph.adj.binary(), self.smoothing_hops, self.rank, self.seed)
         both = torch.cat([Directions.fit(walked, self.rank)(walked), smoothed], dim=1)
         return Directions.fit(both, self.rank)(both)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY
-from typing import TypedDict, TypeVar
+from typing import ClassVar, TypedDict, TypeVar
 
 import torch
 from torch import Tensor
@@ -15,7 +15,7 @@ from nodelight.methods.clustering import ClusteringMixin
 from nodelight.methods.memory import feature_bytes
 from nodelight.methods.solver import SolverMethod
 from nodelight.methods.walks import transitions
-from nodelight.settings import Count, Rate, Weight
+from nodelight.settings import Count, Preset, Rate, Weight
 
 EXACT_SIZE, EXACT_WORK = 10_000, 5 * 10**9
 
@@ -37,6 +37,7 @@ class WalkClustering(ClusteringMixin[Tensor, State]):
         rank: The embedding's width (r).
         form: ``exact`` is quadratic in time. ``auto`` is that up to 10,000 nodes and attributes, if they are sparse.
         landmarks: The columns that the approximate, linear form computes.
+        preset: ``paper`` changes the defaults to the paper's method. A setting that is given overrides either preset.
     """
 
     num_clusters: Count
@@ -47,7 +48,9 @@ class WalkClustering(ClusteringMixin[Tensor, State]):
     rank: Count = 128
     form: Form = "auto"
     landmarks: Count = 2048
+    preset: Preset = "tuned"
 
+    paper_settings: ClassVar = {"form": "exact"}
     needs_features = uses_weights = False
 
     @abstractmethod

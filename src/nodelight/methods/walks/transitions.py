@@ -18,7 +18,7 @@ from nodelight.linalg.tensors import blocks, inverse
 from nodelight.messages import progress
 
 KEPT_ATTRIBUTES = 16
-NARROWEST_BLOCK = 64
+MIN_BLOCK_WIDTH = 64
 
 
 class Blocks(NamedTuple):
@@ -113,7 +113,7 @@ def walk_embedding(walk: Csr, weights: Tensor, window: int, rank: int, landmarks
     """Unit rows of U sqrt(S), from a randomised SVD of Y: of all of it, or of ``landmarks`` columns drawn at random."""
     size = len(walk)
     columns = sample_rows(size, landmarks or size, seed, walk.device)
-    pieces = progress(blocks(len(columns), min(size, 2**22 // NARROWEST_BLOCK)), "co-occurrence")
+    pieces = progress(blocks(len(columns), min(size, 2**22 // MIN_BLOCK_WIDTH)), "co-occurrence")
     rank = max(1, min(rank, size - 1))
     if landmarks is None:
         matrix = Csr.stack(
