@@ -15,7 +15,8 @@ from nodelight.tasks.classification import ClassificationTask
 from nodelight.tasks.clustering import ClusteringTask
 from tests.helpers import METHODS, answers, fit
 
-WEIGHTED = {name: kind for name, kind in METHODS.items() if kind.tags.uses_weights}
+# What a wrapped network makes of weights is its own affair. tests/methods/pyg checks that they reach it.
+WEIGHTED = {name: kind for name, kind in METHODS.items() if kind.tags.uses_weights and not hasattr(kind, "network")}
 CLUSTERERS = [name for name, kind in WEIGHTED.items() if isinstance(kind.task, ClusteringTask)]
 CLASSIFIERS = [name for name, kind in WEIGHTED.items() if isinstance(kind.task, ClassificationTask)]
 

@@ -1,10 +1,11 @@
 """The base of every datamodule."""
 
+import copy
 import os
 from abc import ABC, abstractmethod
 from dataclasses import KW_ONLY
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import torch
 from annotated_types import Gt, Le
@@ -16,6 +17,7 @@ from nodelight.data.prepared import Loaded, Source, assemble_from, read_source
 from nodelight.data.schema import Schema
 from nodelight.data.time_split import Moment, with_time_split
 from nodelight.errors import InputError
+from nodelight.graph.attributed import Graph
 from nodelight.io.graph_tables import GraphTables
 from nodelight.settings import Configurable, Count, Natural, Rate
 from nodelight.store.keys import is_ours
@@ -142,6 +144,13 @@ class GraphData(Configurable, LightningDataModule, ABC):
         from nodelight.data.pyg.conversion import to_pyg
 
         return to_pyg(self.dataset)
+
+    def showing(self, graph: Graph) -> Self:
+        """Return a copy of this datamodule that gives methods that view of its graph."""
+        assert self._loaded is not None
+        other = copy.copy(self)
+        other._loaded = self._loaded._replace(views=dict.fromkeys([True, False], graph), is_stored=False)
+        return other
 
     def serve(self, plan: LoaderPlan) -> None:
         """Set what the loaders give out. A method calls this before Lightning asks for any."""

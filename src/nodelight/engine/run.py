@@ -23,6 +23,7 @@ from nodelight.data.summary import describe_split, summarize
 from nodelight.engine import optimizers
 from nodelight.engine.destination import Destination
 from nodelight.engine.isolation import isolated, settle_rank
+from nodelight.engine.relearning import relearn
 from nodelight.errors import InputError, LostRank, TrainingError, is_out_of_memory
 from nodelight.interrupts import interruptible
 from nodelight.messages import is_rank_zero, say
@@ -127,6 +128,11 @@ class Run:
 
     def _has_work_left(self) -> bool:
         return not (self.is_command and self.folder and (self.folder.path / SUMMARY).exists())
+
+    @property
+    def _options_of_a_second_fit(self) -> dict[str, Any]:
+        names = {*RESUMED_TRAINER_SETTINGS, "enable_progress_bar", "deterministic"} - {"max_steps"}
+        return {name: value for name, value in self.trainer.items() if name in names}
 
     def _restore(self) -> None:
         """Take the weights, the seed and the settings that shape training from the checkpoint, if there is one."""
@@ -233,6 +239,12 @@ class Run:
             trainer.fit(method, datamodule=self.data, ckpt_path=resume, weights_only=True)
             # In full precision, as any later prediction from the checkpoint will be.
             alone = prediction_device(trainer)
+            if (
+                trainer.world_size == 1
+                and relearn(method, self.data, alone | self._options_of_a_second_fit)
+                and self.folder
+            ):
+                trainer.save_checkpoint(self.folder.path / CHECKPOINT, weights_only=False)
             callbacks = predict_callbacks(self.trainer.get("callbacks")) if is_rank_zero() else []
             with method.sharing(ranks_of(trainer) if reruns_the_script(trainer) else ALONE):
                 make_trainer(alone | {"enable_checkpointing": False}, callbacks).predict(method, datamodule=self.data)

@@ -47,7 +47,7 @@ class Graph:
         train: The nodes whose labels a classifier may learn from, ascending.
         val: The nodes whose labels it may select by, ascending.
         metapaths: For a typed graph, the paths that ``adj`` sums up.
-        node_keys: For clustering, a hash of each node's id, ``[N]``, which no order of the rows changes.
+        node_keys: For a task on nodes, a hash of each node's id, ``[N]``, which no order of the rows changes.
         out_adj: The weights from each row's node to each column's, ``[N, N]``, if the graph is directed.
         events: The rows of its log, if they have times.
         node_type: 0 or 1, ``[N]``, if the edges join two kinds of node.

@@ -21,7 +21,7 @@ EDGE_FIELDS = "source", "target", "weight", "time", "x"
 class FeatureColumn(NamedTuple):
     """One of the user's columns, or their whole feature matrix, and the ``features`` of ``x`` that came from it.
 
-    ``kind`` is number, category, list, text, sentences or matrix.
+    ``kind`` is number, category, list, text, sentences, vector or matrix.
     """
 
     name: str

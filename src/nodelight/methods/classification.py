@@ -36,6 +36,7 @@ class ClassificationMixin(Method[Inputs, State]):
         )
 
     def finish(self, prediction: Prediction, quiet: bool) -> Prediction:
+        prediction = super().finish(prediction, quiet)
         assert prediction.probabilities is not None
         prediction.confidence = self.confidence(prediction.probabilities)
         return prediction

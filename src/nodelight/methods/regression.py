@@ -69,7 +69,7 @@ class Regression(Validated[Inputs]):
         return scores | ({"r2": 1 - scores["loss"] / variance} if (variance := y.var(correction=0)) > 0 else {})
 
     def finish(self, prediction: Prediction, quiet: bool) -> Prediction:
-        values = self.task.output(prediction).flatten().double()
+        values = self.task.output(super().finish(prediction, quiet)).flatten().double()
         own: dict[str, Any] = {"values": values}
         if prediction.low is None and (margin := self.state.get("margin")) is not None:
             own |= {"low": values - margin, "high": values + margin}

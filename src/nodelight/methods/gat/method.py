@@ -70,6 +70,7 @@ class GAT(Attentive[Inputs], Classification[Inputs]):
         refit: Train a second network on the training and validation labels together, and answer with that. The first
             still decides when to stop, and answers for the validation nodes. By default this is done if the
             validation labels are the more numerous.
+        all_labels: If nodelight made the split, fit again from every known answer, for the nodes that have none.
         preset: ``paper`` changes the defaults to the paper's for Cora. A setting that is given overrides either preset.
 
     Example:
@@ -93,6 +94,7 @@ class GAT(Attentive[Inputs], Classification[Inputs]):
     self_weight: Weight | None = None
     head_dropout: bool = False
     refit: bool | None = None
+    all_labels: bool = True
     preset: Preset = "tuned"
 
     paper_settings: ClassVar = {
@@ -103,11 +105,12 @@ class GAT(Attentive[Inputs], Classification[Inputs]):
         "self_weight": 0.0,
         "head_dropout": True,
         "refit": False,
+        "all_labels": False,
     }
     default_epochs = 2000
     tags = replace(Classification.tags, inductive=True, handles_multilabel=True, uses_weights=False)
     adjustable = ("fanout",)
-    train_only_settings: ClassVar = {"refit": False}
+    train_only_settings: ClassVar = {"refit": False, "all_labels": False}
 
     def build(self, sizes: Sizes) -> None:
         assert self.schema is not None

@@ -1,8 +1,8 @@
 """NodeClassifier and NodeRegressor, which train a PyG network on the known answers of nodes."""
 
 from abc import abstractmethod
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import KW_ONLY, replace
+from typing import Any, ClassVar, NamedTuple
 
 import torch.nn.functional as F
 from torch import Tensor
@@ -27,7 +27,16 @@ class Inputs(NamedTuple):
 
 
 class NodeMethod(NetworkMethod[Inputs]):
-    """Minimises ``loss`` between the network's rows and the training nodes' answers."""
+    """Minimises ``loss`` between the network's rows and the training nodes' answers.
+
+    Args:
+        all_labels: If nodelight made the split, fit again from every known answer, for the nodes that have none.
+    """
+
+    _: KW_ONLY
+    all_labels: bool = True
+
+    train_only_settings: ClassVar = {"all_labels": False}
 
     @abstractmethod
     def loss(self, out: Tensor, y: Tensor) -> Tensor:
