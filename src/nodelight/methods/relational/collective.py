@@ -3,7 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Literal, NamedTuple, TypedDict
+from dataclasses import KW_ONLY
+from typing import Any, ClassVar, Literal, NamedTuple, TypedDict
 
 import torch
 from torch import Tensor
@@ -76,13 +77,18 @@ class KnownLabels(NamedTuple):
 class Collective(ClassificationMixin[Any, RelationalState], SolverMethod[Any, RelationalState]):
     """Spreads the training labels over the graph, one sweep an epoch.
 
-    If the graph has ``y_all``, a second inference runs beside the first, from every label. It answers only for the
-    nodes that have none, so the validation and test scores are those of the first.
-
     A subclass's inputs are a named tuple with the field ``all_labels``, which holds the second inference's inputs.
+
+    Args:
+        all_labels: Where nodelight made the split, also run a second inference from every label. It answers only for
+            the nodes that have none, so the validation and test scores stay those of the first.
     """
 
+    _: KW_ONLY
+    all_labels: bool = True
+
     tags = Tags(needs_features=False)
+    train_only_settings: ClassVar = {"all_labels": False}
 
     @abstractmethod
     def _start(self, graph: Graph) -> Any:
@@ -101,7 +107,7 @@ class Collective(ClassificationMixin[Any, RelationalState], SolverMethod[Any, Re
         return "stopped" in self.state and "stopped" in self.state.get("all_labels", self.state)
 
     def prepare(self, graph: Graph) -> Any:
-        if "known_nodes" not in self.state and graph.y_all is not None:
+        if self.all_labels and "known_nodes" not in self.state and graph.y_all is not None:
             nodes = (graph.y_all >= 0).nonzero()[:, 0]
             self.state["all_labels"] = {"known_nodes": nodes, "known_classes": graph.y_all[nodes]}
         self.attached.inputs = self._start(graph)
