@@ -1,6 +1,7 @@
-"""AutoClassify and AutoRegress beside LightGBM on each node's columns and its neighbours', on one thread.
+"""AutoClassify and AutoRegress beside LightGBM, on one thread.
 
-LightGBM has its default settings, and learns from the same training and validation answers. Times are CPU seconds:
+LightGBM reads each node's columns, its neighbours', and the known answers one and two steps away. It learns from the
+same answers. It has its default settings, but for smaller leaves where a class has few labels. Times are CPU seconds:
 ours cover the whole of ``nl.fit`` but for reading the files, and LightGBM's include its aggregates. Runs that
 runs/bench holds already are not repeated; delete that folder to start afresh.
 """
@@ -22,7 +23,7 @@ from nodelight.graph.features import dense
 from nodelight.linalg.svd import truncated_svd
 
 TABLES = ROOT / "data/tables"
-WIDEST = 64
+MAX_WIDTH = 64
 """LightGBM reads this many main directions of features that are wider."""
 
 
@@ -83,7 +84,7 @@ def peer_features(graph):
     """A node's columns and degree; its neighbours' mean, maximum and minimum; and the mean two steps away."""
     adj, degrees = graph.adj, graph.adj.counts[:, None].float()
     x = degrees if graph.x is None else graph.x
-    x = dense(x) if x.shape[1] <= WIDEST else truncated_svd(x, WIDEST)[0]
+    x = dense(x) if x.shape[1] <= MAX_WIDTH else truncated_svd(x, MAX_WIDTH)[0]
     top, bottom = (
         F.embedding_bag(adj.col, v, adj.pattern.rowptr, mode="max", include_last_offset=True) for v in (x, -x)
     )
@@ -91,12 +92,32 @@ def peer_features(graph):
     return torch.cat([x, degrees, near, top, -bottom, adj.averaging @ near], dim=1).numpy()
 
 
+def nearby_answers(graph, known):
+    """The count and the mean of the known answers one step away, out and in, and two steps away.
+
+    A walk that returns to its start is left out, so that no node reads its own answer.
+    """
+    y = graph.y[known]
+    targets = F.one_hot(y, graph.num_classes).float() if graph.num_classes else y.float()[:, None]
+    values = torch.zeros(graph.num_nodes, 1 + targets.shape[1])
+    values[known] = torch.cat([torch.ones(len(known), 1), targets], dim=1)
+    adj = graph.adj.binary()
+    steps = [adj] if graph.out_adj is None else [adj, graph.out_adj, graph.out_adj.T]
+    sums = [step @ values for step in steps]
+    sums.append((adj @ sums[0]).double() - (adj.counts[:, None] * values).double())
+    means = [torch.where(each[:, :1] > 0, each[:, 1:] / each[:, :1], torch.nan) for each in sums]
+    return torch.cat([each[:, :1] for each in sums] + means, dim=1).numpy()
+
+
 def peer(make_data, measure, seed):
     dataset = make_data(seed).load((nl.AutoRegress if measure == "r2" else nl.AutoClassify).task, seed=seed)
     began, y = time.process_time(), dataset.graph.y.numpy()
     known, test = torch.cat([dataset.parts["train"], dataset.parts["val"]]).numpy(), dataset.parts["test"].numpy()
-    x = peer_features(dataset.graph)
-    model = (lightgbm.LGBMRegressor if measure == "r2" else lightgbm.LGBMClassifier)(n_jobs=1, verbose=-1)
+    x = np.hstack([peer_features(dataset.graph), nearby_answers(dataset.graph, torch.from_numpy(known))])
+    leaf = int(np.clip(len(known) // (2 * max(1, dataset.graph.num_classes)), 1, 20))
+    model = (lightgbm.LGBMRegressor if measure == "r2" else lightgbm.LGBMClassifier)(
+        min_child_samples=leaf, n_jobs=1, verbose=-1
+    )
     model.fit(x[known], y[known])
     answers = model.predict_proba(x)[:, 1] if measure in ("ap", "auc") else model.predict(x)
     seconds = time.process_time() - began

@@ -46,10 +46,12 @@ def scores(edges, nodes, seed):
     found = found.assign(past=nodes["past_spend"].to_numpy()[found["id"].astype(int)])
     known, tested = found.query("split == 'train'"), found.query("split == 'test'")
     inside, ranks = tested["given"].between(tested["low"], tested["high"]), tested["value"].rank(pct=True)
+    plain = tested["past"] * known["given"].sum() / known["past"].sum()
     return {
         "R²": r2_score(tested["given"], tested["value"]),
-        "R² of past spend": r2_score(tested["given"], tested["past"] * known["given"].sum() / known["past"].sum()),
+        "R² of past spend": r2_score(tested["given"], plain),
         "total, of the true": tested["value"].sum() / tested["given"].sum(),
+        "total of past spend": plain.sum() / tested["given"].sum(),
         "coverage": inside.mean(),
         "in the worst tenth": inside.groupby(np.ceil(10 * ranks)).mean().min(),
         "in the top 1%": inside[ranks > 0.99].mean(),

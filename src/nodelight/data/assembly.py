@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -41,7 +41,7 @@ def assemble(
     schema: Schema | None,
     encoding: Encoding | None = None,
     features: Callable[[GraphTables, Encoding | None], tuple[Encoded, str]] = featurize,
-    all_columns: bool = False,
+    all_columns: bool | Literal["typed"] = False,
 ) -> tuple[Dataset, Schema]:
     """Return the dataset and its schema: the one given, or one made from this graph.
 
@@ -51,9 +51,12 @@ def assemble(
         encoding: With no schema, the encoding to use in place of one fitted to the graph.
         features: Gives what ``featurize`` does, perhaps from the store.
         all_columns: With no schema, whether to encode the columns of the edges and of the other kinds of node too.
+            With ``typed``, only those of a typed graph are.
     """
     (x, feature_names, columns, encoding), fingerprint = features(source, schema.encoding if schema else encoding)
     others = None
+    if all_columns == "typed":
+        all_columns = isinstance(source.edges, Typed)
     if "others" in encoding or (all_columns and schema is None):
         others = encode_others(source, encoding.get("others"))
         encoding, fingerprint = encoding | {"others": others.encoding}, fingerprint + others.fingerprint
@@ -132,7 +135,7 @@ def _amounts(nodes: Nodes, encoding: Encoding) -> Tensor | None:
 
 def _answered_types(dataset: Dataset) -> list[str] | None:
     """The kinds of node that have known answers, if another kind has none."""
-    if (types := dataset.source.nodes.types) is None:
+    if (types := dataset.source.nodes.types) is None or not dataset.source.nodes.rules.reads_kinds:
         return None
     answered = sorted(types[torch.cat(list(dataset.parts.values())).numpy()].unique())
     return answered if len(answered) < types.nunique() else None

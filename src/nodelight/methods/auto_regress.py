@@ -38,7 +38,7 @@ class AutoRegress(EstimatorMethod):
     all_labels: bool = True
 
     task = RegressionTask()
-    tags = Tags(inductive=True, remembers_nodes=True)
+    tags = Tags(inductive=True, remembers_nodes=True, uses_all_columns="typed")
     train_only_settings: ClassVar = {"all_labels": False}
     adjustable = ("time_limit",)
 

@@ -6,8 +6,11 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 import torch
+from sklearn.metrics import average_precision_score, roc_auc_score
 from torch import Tensor
 
+from nodelight.errors import InputError
+from nodelight.graph.attributed import Graph
 from nodelight.tasks.base import Scores
 from nodelight.tasks.class_metrics import as_flags, class_scores
 from nodelight.tasks.dataset import Dataset
@@ -41,10 +44,18 @@ class ClassificationTask(SupervisedTask):
         "link/auc": "link prediction AUC",
     }
 
+    def visible(self, dataset: Dataset, validates: bool) -> Graph:
+        is_one_class = len(dataset.class_names) == 1 and not dataset.multilabel and not dataset.is_new
+        if is_one_class and not len(self.unknown(dataset)):
+            raise InputError("All labels are of a single class. To rank other nodes by likeness, leave theirs blank.")
+        return super().visible(dataset, validates)
+
     def score_groups(self, dataset: Dataset, prediction: Prediction, final: bool) -> Scores:
         probabilities, y, groups = self.output(prediction), dataset.graph.y, {}
         if y is None:
             return {}
+        if is_ranking(dataset, prediction):
+            return self._ranking_scores(dataset, prediction)
         baselines = _baselines(dataset, prediction, y) if final else {}
         for part in ("val", "test"):
             if len(nodes := dataset.parts[part]):
@@ -54,11 +65,26 @@ class ClassificationTask(SupervisedTask):
                     scores |= {f"baseline_{name}_{key}": score for key, score in own.items()}
         return groups
 
+    def _ranking_scores(self, dataset: Dataset, prediction: Prediction) -> Scores:
+        """How well the hidden members rank among the nodes with no label. Some of those are members, so it errs low."""
+        ranking = getattr(prediction, "test_ranking", None)
+        ranking = self.output(prediction)[:, 0] if ranking is None else ranking
+        y, hidden = dataset.graph.y, dataset.parts["test"]
+        assert y is not None
+        nodes = torch.cat([hidden, self.unknown(dataset)])
+        scores, is_member = ranking[nodes].numpy(), (y[nodes] == 0).numpy()
+        if is_member.all() or not is_member.any():
+            return {}
+        found = {"ap": average_precision_score(is_member, scores), "auc": roc_auc_score(is_member, scores)}
+        found |= {"baseline_random_ap": is_member.mean(), "baseline_random_auc": 0.5}
+        return {"test": {name: float(score) for name, score in found.items()}}
+
     def columns(self, dataset: Dataset, prediction: Prediction) -> dict[str, Any]:
         assert prediction.confidence is not None
         chances = self.output(prediction).numpy()
         names = np.array(dataset.class_names[: chances.shape[1]], dtype=object)
-        labels = [";".join(names[row]) for row in chances > 0.5] if dataset.multilabel else names[chances.argmax(1)]
+        several = dataset.multilabel or is_ranking(dataset, prediction)
+        labels = [";".join(names[row]) for row in chances > 0.5] if several else names[chances.argmax(1)]
         columns = {"label": labels, "given": _given(dataset), "confidence": prediction.confidence.numpy()}
         if not dataset.is_new:
             columns["split"] = split_column(dataset)
@@ -76,11 +102,18 @@ class ClassificationTask(SupervisedTask):
         return files
 
     def headline(self, table: pd.DataFrame) -> str:
+        if len(chances := table.filter(regex="^p_").columns) == 1:
+            return f"A likeness to {chances[0][2:]} for each of {table['confidence'].count():,} nodes"
         return f"A label for each of {table['confidence'].count():,} nodes"
 
     def output(self, prediction: Prediction) -> Tensor:
         assert prediction.probabilities is not None
         return prediction.probabilities
+
+
+def is_ranking(dataset: Dataset, prediction: Prediction) -> bool:
+    """Return whether only one class was known, so that the nodes are ranked by their likeness to it."""
+    return not dataset.multilabel and prediction.probabilities is not None and prediction.probabilities.shape[1] == 1
 
 
 def suspect_labels(probabilities: Tensor, y: Tensor, learned: Tensor) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,12 @@ from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.prediction import Prediction
 from nodelight.tasks.splits import carve_validation, only_of
 
-BASELINES = {"columns": "the columns alone, with no edges", "majority": "the commonest class", "mean": "the mean"}
+BASELINES = {
+    "columns": "the columns alone, with no edges",
+    "majority": "the commonest class",
+    "mean": "the mean",
+    "random": "a random order",
+}
 
 
 @dataclass
@@ -25,10 +30,12 @@ class SupervisedPrediction(Prediction):
     Args:
         out_of_fold: Whether each known node was predicted without its own answer, which can then be checked.
         columns_alone: The prediction of a model that sees each node's own columns and no edge.
+        test_ranking: If only one class is known, every node's score from a fit that saw no test label, ``[N]``.
     """
 
     out_of_fold: bool = False
     columns_alone: Tensor | None = None
+    test_ranking: Tensor | None = None
 
 
 class SupervisedTask(Task):

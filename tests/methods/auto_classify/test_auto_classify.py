@@ -159,3 +159,27 @@ def test_networks_are_named_on_the_command_line(cli, cliques):
     for flag, names in (("deep", ["deep"]), ("[deep,alike]", ["alike", "deep"]), ("[]", [])):
         cli(f"{line} --model.networks {flag} --out {len(names)}")
         assert nl.load(str(len(names))).method.state["networks"] == names
+
+
+def members_only(known=20):
+    graph = nl.Planted(300, 4, signal=0.6, num_features=16).to_pyg()
+    del graph.train_mask, graph.val_mask, graph.test_mask
+    is_member = (graph.y == 0).numpy()
+    graph.y = torch.where((graph.y == 0) & (torch.arange(300) < 4 * known), 0, -1)
+    return graph, is_member
+
+
+def test_one_class_with_no_other_node_is_refused():
+    graph = members_only()[0]
+    graph.y = torch.zeros_like(graph.y)
+    with pytest.raises(nl.InputError, match="leave theirs blank"):
+        fit(nl.AutoClassify(), graph)
+
+
+def test_a_table_alone_is_classified_and_so_are_new_rows():
+    def rows(seed):
+        nodes = random_tables(150, seed)[1]
+        return nl.Files(nodes=nodes.assign(a=nodes["a"] + np.sign(nodes["a"]), label=np.sign(nodes["a"]).astype(str)))
+
+    result = fit(nl.AutoClassify(**QUICK), rows(0))
+    assert result.metrics["test/acc"] > 0.95 and result.test(rows(1)).metrics["test/acc"] > 0.95

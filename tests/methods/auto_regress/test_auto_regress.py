@@ -88,6 +88,14 @@ def test_the_largest_amounts_are_predicted_and_totals_add_up():
     assert inside.groupby(pd.qcut(table["value"], 5)).mean().min() > 0.8
 
 
+def test_an_amount_that_no_column_of_numbers_tells():
+    nodes = random_tables(200)[1]
+    is_chain, ring = nodes["a"] > 1, pd.DataFrame({"source": nodes["id"], "target": np.roll(nodes["id"], 1)})
+    sales = np.where(is_chain, 1e7 + 1e5 * noise(200), np.exp(3 + 2.5 * noise(200)))
+    nodes = nodes[["id"]].assign(kind=np.where(is_chain, "chain", "shop"), price=sales)
+    assert fit(nl.AutoRegress(), priced(ring, nodes)).metrics["test/r2"] > 0.95
+
+
 def test_no_answer_is_zero_where_no_known_number_is():
     edges, nodes = random_tables(150)
     nodes["price"] = np.exp(8 + 2 * nodes["a"] + 2 * noise(150))

@@ -60,7 +60,7 @@ def fit_mix(models: Tensor, level: Tensor, amounts: Tensor, y: Tensor, folds: Fo
     shown = (folds.shown * is_usual[:, None]).double()
     weights = _poisson_weights(guesses[known[rows]], y[rows], shown[rows])
     first = amounts[:, columns[:1]].double().clamp(min=0).sum(1)
-    multiples = (y @ shown) / (first[known] @ shown).clamp(min=1e-300)
+    multiples = _ratio(y @ shown, first[known] @ shown)
     knee, fit = float(first[known].sort().values[int(TOP_QUANTILE * len(y))]) or math.inf, folds.answered_by
     share, plain = first / (first + knee), first * multiples[fit]
     mix_error, plain_error = (
@@ -71,7 +71,7 @@ def fit_mix(models: Tensor, level: Tensor, amounts: Tensor, y: Tensor, folds: Fo
         knee, share = math.inf, torch.zeros_like(share)
     guesses *= 1 - share[:, None]
     rest = (y @ shown) - multiples * ((first * share)[known] @ shown)
-    weights *= rest / ((guesses[known] @ weights) * shown).sum(0).clamp(min=1e-300)
+    weights *= _ratio(rest, ((guesses[known] @ weights) * shown).sum(0))
     mix: Mix = {"columns": columns, "weights": weights[:, -1].clone(), "knee": knee, "multiple": float(multiples[-1])}
     return mix, (guesses * weights.T[fit]).sum(1) + share * plain
 
@@ -81,6 +81,10 @@ def mixed(mix: Mix, models: Tensor, level: Tensor, amounts: Tensor) -> Tensor:
     first = amounts[:, mix["columns"][:1]].double().clamp(min=0).sum(1)
     means = _guesses(models, level, amounts[:, mix["columns"]]) @ mix["weights"]
     return means.lerp(mix["multiple"] * first, first / (first + mix["knee"]))
+
+
+def _ratio(top: Tensor, bottom: Tensor) -> Tensor:
+    return torch.where(bottom > 0, top / bottom, 0)
 
 
 def _deviance(y: Tensor, means: Tensor) -> Tensor:
@@ -97,10 +101,9 @@ def _guesses(models: Tensor, level: Tensor, amounts: Tensor) -> Tensor:
 def _poisson_weights(guesses: Tensor, y: Tensor, shown: Tensor) -> Tensor:
     """Return the weights for each column of ``shown``, ``[M, K]``, by multiplicative steps (Lee and Seung, 2001)."""
     totals = guesses.T @ shown
-    inverse_totals = torch.where(totals > 0, 1 / totals, 0)
-    weights = inverse_totals
+    weights = _ratio(torch.ones_like(totals), totals)
     for step in range(STEPS):
-        weights = weights * (guesses.T @ (shown * y[:, None] / (guesses @ weights).clamp(min=1e-300))) * inverse_totals
+        weights = weights * _ratio(guesses.T @ _ratio(shown * y[:, None], guesses @ weights), totals)
         if step == STEPS - STEPS // 10:
             is_minor = weights * totals < MIN_SHARE * (y @ shown)
             weights[1:] = weights[1:].masked_fill(is_minor[1:], 0)

@@ -21,10 +21,17 @@ MIN_ANSWERS_TO_READ = 30
 
 
 class Answers(NamedTuple):
-    """Tensors with a row for each node, by name, and each member's share of the blend that gave them."""
+    """What the ensemble says of the nodes.
+
+    Args:
+        rows: Tensors with a row for each node, by name.
+        shares: Each member's share of the blend that gave them.
+        tested: If some rows used the test answers, all the rows as they are without those.
+    """
 
     rows: dict[str, Tensor]
     shares: dict[str, float]
+    tested: dict[str, Tensor] | None = None
 
 
 @dataclass(frozen=True)
@@ -117,7 +124,7 @@ class FittedEnsemble:
         known = is_known.nonzero()[:, 0]
         rows = {name: values.index_copy(0, known, first.rows[name][known]) for name, values in second.rows.items()}
         self.context.note("The nodes with no known answer were answered from every known one, the test nodes' too.")
-        return Answers(rows, second.shares)
+        return Answers(rows, second.shares, first.rows)
 
     def _apply(self, state: dict[str, Any], graph: Graph, y: Tensor | None) -> Answers:
         y = None if y is None else self.estimator.understood(y)

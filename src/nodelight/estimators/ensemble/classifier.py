@@ -56,7 +56,7 @@ class EnsembleClassifier(EnsembleEstimator):
 
     def new_answers(self, state: Ensemble, graph: Graph, context: Context) -> Answers:
         views, folds = Views.like(graph, state), None if graph.y is None else self.folds(graph, context)
-        scores, _, shares = apply_ensemble(state, self.objective, views, folds, graph.node_keys, context)
+        scores, _, shares = apply_ensemble(state, self.objective, views, folds, graph, context)
         return Answers({"logits": scores}, shares)
 
     def prediction(

@@ -24,8 +24,10 @@ from nodelight.estimators.ensemble.model import (
     fit_linear_members,
     fit_model,
     predict,
+    with_similar_rows,
 )
 from nodelight.estimators.ensemble.objectives import Objective, OneClass
+from nodelight.estimators.ensemble.related import with_related_columns
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sizes import Sizes
 
@@ -39,12 +41,14 @@ class Memory(TypedDict):
 
     Attributes:
         alone: The model of each node's own columns, if the blend used it.
+        scaling: How it reads them.
         keys: The hashed ids of the nodes that it learned from, ascending.
         targets: Those nodes' answers, ``[n, C]``.
         scores: Their out-of-fold scores from the models of ``features`` and of ``columns alone``, ``[n, C]``.
     """
 
     alone: Model | None
+    scaling: Scaling
     keys: Tensor
     targets: Tensor
     scores: dict[str, Tensor]
@@ -54,6 +58,8 @@ class Ensemble(TypedDict):
     """A fitted ensemble, as tensors and plain values.
 
     Attributes:
+        links_rows: Whether the graph had no edges, so that each row was linked to those most like it.
+        gains: On a typed graph, the factors of the features that come from other kinds of node.
         scaling: How features are read.
         directed: Whether the training graph's edges had a direction.
         model: The members that can predict another graph.
@@ -65,6 +71,8 @@ class Ensemble(TypedDict):
         memory: For another graph's known answers. A run of format 2 has none.
     """
 
+    links_rows: bool
+    gains: list[float]
     scaling: Scaling
     directed: bool
     model: Model
@@ -94,11 +102,15 @@ class Applied(NamedTuple):
 
 def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, context: Context) -> EnsembleFit:
     """Cross-validate the members on the known answers, in order of their usual worth, and blend those that finish."""
-    seed = context.seed
+    seed, links_rows = context.seed, has_attributes and not graph.num_edges and not graph.other_kinds
+    if links_rows:
+        context.stage("similar rows")
+        graph = with_similar_rows(graph)
     context.stage("linear models")
-    scaling = fit_scaling(graph.features, folds.nodes, folds.targets, seed)
+    wide, gains = with_related_columns(graph) if graph.other_kinds else (graph, [])
+    scaling = fit_scaling(wide.features, folds.nodes, folds.targets, seed)
     directed = graph.out_adj is not None
-    views = Views.of(graph, scaling, directed)
+    views = own_views = Views.of(wide, scaling, directed)
     linear = fit_linear_members(views, folds)
     own = {name: member for name, member in linear.items() if name in OWN_COLUMNS and has_attributes}
     context.stage("trees")
@@ -110,16 +122,24 @@ def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, context: Cont
         if own:
             folds.deadline.check()
             context.stage("columns alone")
-            fitted = fit_model(own, views, folds, seed, own_only=True)
+            if gains:
+                own_views = Views(
+                    graph.features, views.edges, fit_scaling(graph.features, folds.nodes, folds.targets, seed)
+                )
+                own = fit_linear_members(own_views, folds, own_only=True)
+            fitted = fit_model(own, own_views, folds, seed, own_only=True)
             folds.deadline.check()  # Without its trees, the baseline would flatter the graph.
             alone, members["columns alone"] = fitted.model, fitted.scores
+        if own or gains:
             context.stage("importance")
-            importance = column_importance(model, folds.objective, views, graph.columns, seed)
+            importance = column_importance(model, folds.objective, views, wide.columns, seed)
     context.stage("blend")
     blend, scores = fit_checked_blend(members, folds, GUESS)
     keys, order = _keys(graph.node_keys, folds).sort()
     remembered = {"features": model_scores} | {k: members[k] for k in blend["weights"] if k == "columns alone"}
     ensemble: Ensemble = {
+        "links_rows": links_rows,
+        "gains": gains,
         "scaling": scaling,
         "directed": directed,
         "model": model,
@@ -130,6 +150,7 @@ def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, context: Cont
         "complete": not folds.deadline.whole.was_reached,
         "memory": {
             "alone": alone if "columns alone" in remembered else None,
+            "scaling": own_views.scaling,
             "keys": keys,
             "targets": folds.targets[order],
             "scores": {name: values[folds.nodes[order]] for name, values in remembered.items()},
@@ -143,7 +164,7 @@ def apply_ensemble(
     objective: Objective,
     views: Views,
     folds: Folds | None,
-    node_keys: Tensor | None,
+    graph: Graph,
     context: Context,
 ) -> Applied:
     """Score another graph. If it has known answers, in ``folds``, the members that read those are blended in afresh.
@@ -154,9 +175,10 @@ def apply_ensemble(
     members = {"features": predict(ensemble["model"], objective, views)}
     if folds is None:
         return Applied(members["features"], members["features"], ensemble["model"]["blend"]["shares"])
-    memory, keys = ensemble["memory"], _keys(node_keys, folds)
+    memory, keys = ensemble["memory"], _keys(graph.node_keys, folds)
     if memory["alone"] is not None:
-        members["columns alone"] = predict(memory["alone"], objective, views, own_only=True)
+        own_views = Views(graph.features, views.edges, memory["scaling"]) if ensemble["gains"] else views
+        members["columns alone"] = predict(memory["alone"], objective, own_views, own_only=True)
     places = torch.searchsorted(memory["keys"], keys).clamp(max=len(memory["keys"]) - 1)
     is_same = (memory["keys"][places] == keys) & (memory["targets"][places] - folds.targets).abs().lt(1e-6).all(1)
     for name, scores in members.items():

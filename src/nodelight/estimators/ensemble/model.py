@@ -17,7 +17,9 @@ from nodelight.estimators.ensemble.features import Edges, Scaling, Table, linear
 from nodelight.estimators.ensemble.folds import Folds
 from nodelight.estimators.ensemble.linear import Design, Linear, design_of, fit_linear
 from nodelight.estimators.ensemble.objectives import Objective
+from nodelight.estimators.ensemble.related import with_related_columns
 from nodelight.graph.attributed import Graph
+from nodelight.graph.similar_rows import similar_rows
 from nodelight.linalg.csr import Features
 
 if TYPE_CHECKING:
@@ -48,6 +50,10 @@ class Views:
     @classmethod
     def like(cls, graph: Graph, ensemble: Ensemble) -> Views:
         """Read a graph as that ensemble read its own."""
+        if ensemble.get("links_rows"):
+            graph = with_similar_rows(graph)
+        if gains := ensemble.get("gains"):
+            graph = with_related_columns(graph, gains)[0]
         return cls.of(graph, ensemble["scaling"], ensemble["directed"])
 
     @cached_property
@@ -60,6 +66,11 @@ class Views:
 
     def design(self, member: str) -> Design:
         return design_of(member, self.linear, self.edges)
+
+
+def with_similar_rows(graph: Graph) -> Graph:
+    """Return the graph with an edge from each row to those that are most like it, in place of its own."""
+    return replace(graph, adj=similar_rows(graph.features), out_adj=None)
 
 
 class Model(TypedDict):
@@ -88,10 +99,11 @@ class Fit(NamedTuple):
     scores: Tensor
 
 
-def fit_linear_members(views: Views, folds: Folds) -> dict[str, Linear]:
+def fit_linear_members(views: Views, folds: Folds, own_only: bool = False) -> dict[str, Linear]:
     """Fit each linear member that suits the graph, while there is time. The first is always fitted."""
     names = ["neighbours", "columns", "smoothed"]
     names += ["directed"] * (views.edges.out_adj is not None) + ["selected"] * (views.x.shape[1] > 1)
+    names = [name for name in names if name in OWN_COLUMNS or not own_only]
     folds = replace(folds, deadline=folds.deadline.part(LINEAR_TIME_SHARE))
     return {
         name: fit_linear(views.design(name), folds, select=name == "selected")

@@ -122,7 +122,7 @@ class EnsembleRegressor(EnsembleEstimator):
         for transform, scale in zip(transforms, state["scales"]):
             folds = None if graph.y is None else _folds(graph, transform, context)
             views.append(Views.like(graph, scale["ensemble"]))
-            applied.append(apply_ensemble(scale["ensemble"], Number(), views[-1], folds, graph.node_keys, context))
+            applied.append(apply_ensemble(scale["ensemble"], Number(), views[-1], folds, graph, context))
 
         def combine(scores: list[Tensor], mix: Mix | None) -> Tensor:
             if mix is None:

@@ -12,6 +12,7 @@ from nodelight.estimators.deadline import Deadline
 from nodelight.estimators.ensemble.base import Answers
 from nodelight.estimators.ensemble.classifier import EnsembleClassifier
 from nodelight.estimators.ensemble.fitting import Ensemble, ensemble_bytes
+from nodelight.estimators.ensemble.positives import PositiveRanker
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sampling import subgraph, surroundings
 from nodelight.graph.sizes import Sizes
@@ -42,12 +43,15 @@ Network = Literal["alike", "deep"]
 
 
 class Inputs(NamedTuple):
-    """The graph, each network's view of it, and the ensemble's logits, ``[N, C]``, with its members' shares."""
+    """The graph, each network's view of it, and the ensemble's answers."""
 
     graph: Graph
     views: dict[str, View]
-    ensemble_logits: Tensor | None
-    shares: dict[str, float]
+    answers: Answers | None
+
+    @property
+    def ensemble_logits(self) -> Tensor | None:
+        return None if self.answers is None else self.answers.rows["logits"]
 
 
 class State(TypedDict, total=False):
@@ -107,7 +111,14 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
     all_labels: bool = True
 
     default_epochs = 500
-    tags = Tags(inductive=True, validates=True, handles_multilabel=True, remembers_nodes=True, one_device=True)
+    tags = Tags(
+        inductive=True,
+        validates=True,
+        handles_multilabel=True,
+        remembers_nodes=True,
+        uses_all_columns="typed",
+        one_device=True,
+    )
     train_only_settings: ClassVar = {"all_labels": False}
     adjustable = ("fanout", "time_limit")
 
@@ -146,9 +157,13 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         return bool(self.history) and (not self.state["networks"] or self.deadline.has_passed)
 
     @property
+    def _is_ranking(self) -> bool:
+        return self.sizes.num_classes == 1 and not self.sizes.multilabel
+
+    @property
     def _estimator(self) -> EnsembleClassifier:
         sizes = self.sizes
-        return EnsembleClassifier(
+        return (PositiveRanker if self._is_ranking else EnsembleClassifier)(
             sizes.has_attributes, self.all_labels, num_classes=sizes.num_classes, multilabel=sizes.multilabel
         )
 
@@ -178,7 +193,7 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         graph, context = self.inputs.graph, self._context
         with torch.no_grad():
             ensemble, wanted = self._estimator.fit(graph, context).state, self._named_networks
-            if self.networks is None:
+            if self.networks is None and not self._is_ranking:
                 wanted = promising_networks(
                     graph, ensemble, self._estimator.folds(self._estimator.usable(graph), context)
                 )
@@ -190,22 +205,20 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         self.trainer.strategy.setup_optimizers(self.trainer)
 
     def prepare(self, graph: Graph) -> Inputs:
-        logits, views = None, {}
-        shares: dict[str, float] = {}
+        answers, views = None, {}
         if ensemble := self.state.get("ensemble"):
-            rows, shares = self._estimator.restore(ensemble, self._context).answers(graph, self.on_new_graph)
-            logits = rows["logits"]
+            answers = self._estimator.restore(ensemble, self._context).answers(graph, self.on_new_graph)
         # Features that were made from one graph's structure mean nothing to a network on another.
         if self.state.get("networks") and (self.sizes.has_attributes or not self.on_new_graph):
             encoding = self.state["encoding"].copy()
             if self.on_new_graph:
                 encoding["known_nodes"], encoding["known_classes"] = self._labels_to_show(graph)
             views = {name: self._expert(name).view(graph, self.sizes, encoding) for name in self.state["networks"]}
-        elif logits is None and self.state:
+        elif answers is None and self.state:
             raise InputError(
                 "This run has only networks, of one graph's structure, so it cannot predict another graph."
             )
-        return Inputs(graph, views, logits, shares)
+        return Inputs(graph, views, answers)
 
     def _labels_to_show(self, graph: Graph) -> tuple[Tensor, Tensor]:
         """Return the nodes of another graph whose labels the networks read, and those labels. Older runs read none."""
@@ -250,7 +263,7 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         self.network_losses = {}
         due = (self.current_epoch + 1) % VALIDATE_EVERY == 0 or not self.state["networks"]
         # Between validations the last scores stand, but a callback that monitors them needs some from the first epoch.
-        if not len(val) or not (due or "val/acc" not in self.trainer.callback_metrics):
+        if not len(val) or self._is_ranking or not (due or "val/acc" not in self.trainer.callback_metrics):
             return {}
         training, latest = self._training_networks, self.state.get("val_logits", {})
         changed = [name for name in self.state["networks"] if name in training or name not in latest]
@@ -303,21 +316,19 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
             self.state.get("ensemble"),
             list(self.inputs.views) if self.on_new_graph else self.state["networks"],
         )
-        logits, shares = self.inputs.ensemble_logits, self.inputs.shares
+        answers = self.inputs.answers or Answers({}, {})
         if networks:
             members = self._member_logits()
             weights = self.state["blend"] if "blend" in self.state else self._fit_blend(members)
             parts = (weights / weights.sum()).tolist()
-            shares = {name: parts[-1] * share for name, share in shares.items()} | dict(zip(networks, parts))
+            shares = {name: parts[-1] * share for name, share in answers.shares.items()} | dict(zip(networks, parts))
             logits, train = blend(weights, members), self.state["encoding"]["known_nodes"]
             if self.on_new_graph:
                 train = self._labels_to_show(self.inputs.graph)[0]
             if ensemble is not None and weights[-1] > 0:
                 logits[train] = members[-1, train]  # The networks have learned these labels, so they cannot judge them.
-        assert logits is not None
-        return self._estimator.prediction(
-            ensemble, Answers({"logits": logits}, shares), self.on_new_graph, self._context
-        )
+            answers = Answers({"logits": logits}, shares)
+        return self._estimator.prediction(ensemble, answers, self.on_new_graph, self._context)
 
     def _logits(self, name: str) -> Tensor:
         """Return a network's logits for every node, from every neighbour."""
