@@ -12,7 +12,6 @@ from torch.optim import Optimizer
 
 from nodelight.cli.arguments import PARSER_MODE, with_defaults
 from nodelight.data import GraphData
-from nodelight.data.summary import summarize
 from nodelight.engine.isolation import isolated
 from nodelight.engine.run import Run, check_seed
 from nodelight.errors import InputError, printable
@@ -91,7 +90,7 @@ def run(command: str, args: list[str]) -> None:
     config = cli.config
     seed = int(config.seed_everything)
     if command == "inspect":
-        print(printable("\n".join(summarize(cli.datamodule.load(seed=seed)))))
+        print(printable("\n".join(cli.datamodule.describe(seed))))
         return
     trainer, trainer_config = cli.changed_trainer_settings()
     Run(

@@ -1,6 +1,7 @@
 """Datamodules, and the feature encoding and loaders behind them."""
 
 from nodelight.data.base import GraphData
+from nodelight.data.database import Database
 from nodelight.data.memory import InMemory
 from nodelight.data.own import Files, HeteroFiles
 from nodelight.data.planted import Planted
@@ -13,6 +14,7 @@ from nodelight.io.target import Target
 __all__ = [
     "Benchmark",
     "Citation",
+    "Database",
     "EdgeTable",
     "Files",
     "GraphData",

@@ -15,6 +15,7 @@ from nodelight.data.batches import LoaderPlan, NodeBatches, NodeSampler, WholeGr
 from nodelight.data.origin import Origin
 from nodelight.data.prepared import Loaded, Source, assemble_from, read_source
 from nodelight.data.schema import Schema
+from nodelight.data.summary import summarize
 from nodelight.data.time_split import Moment, with_time_split
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
@@ -138,6 +139,10 @@ class GraphData(Configurable, LightningDataModule, ABC):
             source, task, {name: getattr(self, name) for name in SELECTION}, seed, schema, all_columns
         )
         return self._loaded
+
+    def describe(self, seed: int) -> list[str]:
+        """Return the lines that ``nodelight inspect`` prints."""
+        return summarize(self.load(seed=seed))
 
     def to_pyg(self) -> Any:
         """The graph as a PyG ``Data``, or a ``HeteroData`` if it is typed."""

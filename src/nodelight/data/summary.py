@@ -1,5 +1,6 @@
 """The summary of a dataset that opens every run."""
 
+from nodelight.io.database.forecast_tables import ForecastTables
 from nodelight.io.summary import Summary, split_sentence
 from nodelight.tasks.dataset import Dataset
 
@@ -7,6 +8,8 @@ from nodelight.tasks.dataset import Dataset
 def summarize(dataset: Dataset, brief: bool = False) -> list[str]:
     """Return lines that describe the graph. The brief form opens every run, and the full one is ``inspect``."""
     graph, held_out = dataset.graph, dataset.held_out
+    if isinstance(dataset.source, ForecastTables):
+        return dataset.source.lines(brief)
     return Summary(
         dataset.source,
         graph.adj.to_scipy(),

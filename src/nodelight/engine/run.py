@@ -41,6 +41,7 @@ from nodelight.runs.tracking import RUN_ID, Tracking, log_checkpoint, log_report
 from nodelight.tasks.attention import attention_table
 from nodelight.tasks.base import Task
 from nodelight.tasks.dataset import Dataset
+from nodelight.tasks.forecast import as_answered
 from nodelight.tasks.link_scores import beside_the_indices
 from nodelight.tasks.prediction import Prediction
 from nodelight.tasks.supervised import beside_the_baselines
@@ -255,26 +256,27 @@ class Run:
         if self.is_command and not is_rank_zero():
             sys.exit(0)
         assert method.prediction is not None
-        outputs = self._outputs(self.data.dataset, method.prediction, costs, device)
+        task, dataset, prediction = as_answered(method.task, self.data.dataset, method.prediction)
+        outputs = self._outputs(task, dataset, prediction, costs, device)
         if is_rank_zero():
-            self._publish(trainer, outputs, method.prediction)
+            self._publish(trainer, task, dataset, prediction, outputs)
         return outputs
 
     def _outputs(
-        self, dataset: Dataset, prediction: Prediction, costs: dict[str, float], device: torch.device
+        self, task: Task, dataset: Dataset, prediction: Prediction, costs: dict[str, float], device: torch.device
     ) -> Outputs:
-        metrics = {} if self.stage == "predict" else self.method.task.score(dataset, prediction) | costs
+        metrics = {} if self.stage == "predict" else task.score(dataset, prediction) | costs
         if self.stage == "validate":
             metrics = {name: value for name, value in metrics.items() if not name.startswith("test/")}
         return Outputs(
-            self.method.task.table(dataset, prediction),
+            task.table(dataset, prediction),
             None if prediction.embedding is None else prediction.embedding.float().contiguous().numpy(),
             metrics,
             pd.DataFrame(self.method.history or {"epoch": [], "seconds": []}) if self._fitting else pd.DataFrame(),
             dataset.whole_adj,
             {
                 "command": self.stage,
-                "task": self.method.task.name,
+                "task": task.name,
                 "method": type(self.method).__name__,
                 "preset": self.method.preset_label,
                 "graph": dataset.source.name,
@@ -286,11 +288,12 @@ class Run:
                 "details": prediction.details,
             },
             **tables_to_keep(dataset.source),
-            features=RunFeatures.of(dataset, self.method.task),
+            features=RunFeatures.of(dataset, task),
         )
 
-    def _publish(self, trainer: Trainer, outputs: Outputs, prediction: Prediction) -> None:
-        task, dataset = self.method.task, self.data.dataset
+    def _publish(
+        self, trainer: Trainer, task: Task, dataset: Dataset, prediction: Prediction, outputs: Outputs
+    ) -> None:
         files = task.files(dataset, prediction) if self.folder or trainer.loggers else {}
         if self.folder and prediction.attention:
             files["attention.csv"] = attention_table(prediction.attention, dataset.source.nodes.directory.keys)
@@ -309,7 +312,7 @@ class Run:
             write_outputs(self.folder, outputs)
         for dashboard in _dashboards(trainer):
             part = {"predict": None, "validate": "val"}.get(self.stage, "test")
-            dashboard.draw_answer(trainer, self.method, prediction, part)
+            dashboard.draw_answer(trainer, self.method, self.method.prediction or prediction, part)
         for logger in trainer.loggers:
             logger.log_metrics(outputs.metrics, step=trainer.current_epoch)
             if isinstance(logger, WandbLogger):

@@ -34,6 +34,26 @@ class Events(NamedTuple):
 
 
 @dataclass(eq=False)
+class Timeline:
+    """What is known of nodes that are the examples of a forecast. A feature of exactly 0 is then a blank.
+
+    Args:
+        time: Each one's date, in float64 seconds, ``[N]``.
+        group: Those with the same number are held out together, ``[N]``.
+        rates: For a count or a sum, each one's own past rate per horizon over K windows, ``[N, K]``. Otherwise K is 0.
+        rate_features: The feature that each rate is made from, or -1.
+    """
+
+    time: Tensor
+    group: Tensor
+    rates: Tensor
+    rate_features: tuple[int, ...] = ()
+
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> Timeline:
+        return moved(self, device)
+
+
+@dataclass(eq=False)
 class Graph:
     """An attributed graph: ``kinds`` of node, each with its features, and ``relations`` between them.
 
@@ -58,6 +78,7 @@ class Graph:
         kind: The name of the kind that gets the answers.
         other_kinds: The other kinds, by name. They have features if the method ``uses_all_columns``.
         named_relations: The relations, if there is more to them than ``adj``, ``out_adj`` and ``events`` say.
+        timeline: The nodes' dates, if they are the examples of a forecast.
 
     Example:
         >>> graph = nl.Graph(nl.undirected(torch.tensor([0, 1]), torch.tensor([1, 2]), None, num_nodes=3))
@@ -82,6 +103,7 @@ class Graph:
     kind: str = PLAIN_RELATION[0]
     other_kinds: dict[str, NodeKind] = field(default_factory=dict)
     named_relations: list[Relation] = field(default_factory=list)
+    timeline: Timeline | None = None
 
     @property
     def kinds(self) -> dict[str, NodeKind]:

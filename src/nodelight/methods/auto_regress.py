@@ -6,6 +6,7 @@ import torch
 
 from nodelight.estimators.ensemble.fitting import ensemble_bytes
 from nodelight.estimators.ensemble.regressor import EnsembleRegressor
+from nodelight.estimators.forecast.forecaster import Forecaster
 from nodelight.graph.attributed import Graph
 from nodelight.methods.base import Losses
 from nodelight.methods.estimator import EstimatorMethod
@@ -48,8 +49,10 @@ class AutoRegress(EstimatorMethod):
     def step_bytes(self, nodes: int, edges: int) -> float:
         return ensemble_bytes(self.sizes, edges)
 
-    def estimator(self) -> EnsembleRegressor:
+    def estimator(self) -> EnsembleRegressor | Forecaster:
+        if self.attached.graph.timeline is not None:
+            return Forecaster(refits=self.all_labels)
         return EnsembleRegressor(self.sizes.has_attributes, self.all_labels)
 
     def figures(self) -> Losses:
-        return {"loss": torch.tensor(self.state["loss"], device=self.device)}
+        return {"loss": torch.tensor(self.state["loss"], device=self.device)} if "loss" in self.state else {}

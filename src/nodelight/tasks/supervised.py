@@ -20,6 +20,8 @@ BASELINES = {
     "majority": "the commonest class",
     "mean": "the mean",
     "random": "a random order",
+    "last": "the same as last time",
+    "recency": "recency and frequency alone",
 }
 
 

@@ -88,7 +88,8 @@ FORMATS = (
     _unread(
         "a SQLite database",
         rb"SQLite format 3\0",
-        'Save each table as CSV: sqlite3 -header -csv FILE "SELECT * FROM edges" > edges.csv',
+        "Its related tables are read by --data Database --data.path FILE. For a table of edges, save that as CSV: "
+        'sqlite3 -header -csv FILE "SELECT * FROM edges" > edges.csv',
     ),
     _unread("a DuckDB database", rb"(?s:.{0,8}DUCK.\0)", "Run COPY edges TO 'edges.parquet' in DuckDB."),
     _unread(

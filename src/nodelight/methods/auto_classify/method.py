@@ -13,6 +13,7 @@ from nodelight.estimators.ensemble.base import Answers
 from nodelight.estimators.ensemble.classifier import EnsembleClassifier
 from nodelight.estimators.ensemble.fitting import Ensemble, ensemble_bytes
 from nodelight.estimators.ensemble.positives import PositiveRanker
+from nodelight.estimators.forecast.forecaster import Forecaster, ForecastState
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sampling import subgraph, surroundings
 from nodelight.graph.sizes import Sizes
@@ -59,6 +60,7 @@ class State(TypedDict, total=False):
 
     Attributes:
         ensemble: The quick members. A run of format 1 has none.
+        forecast: What takes their place if the nodes are examples at several dates. There are then no networks.
         networks: Those that were chosen for training, and have not been dropped.
         finished: Those of them that have run out of patience.
         encoding: How their inputs are made.
@@ -68,6 +70,7 @@ class State(TypedDict, total=False):
     """
 
     ensemble: Ensemble
+    forecast: ForecastState
     networks: list[str]
     finished: list[str]
     encoding: ViewEncoding
@@ -191,6 +194,10 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         if self.state:
             return
         graph, context = self.inputs.graph, self._context
+        if graph.timeline is not None:
+            forecaster = Forecaster(self.sizes.num_classes, self.all_labels)
+            self.state = {"forecast": forecaster.fit(graph, context).state, "networks": []}
+            return
         with torch.no_grad():
             ensemble, wanted = self._estimator.fit(graph, context).state, self._named_networks
             if self.networks is None and not self._is_ranking:
@@ -214,7 +221,7 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
             if self.on_new_graph:
                 encoding["known_nodes"], encoding["known_classes"] = self._labels_to_show(graph)
             views = {name: self._expert(name).view(graph, self.sizes, encoding) for name in self.state["networks"]}
-        elif answers is None and self.state:
+        elif answers is None and self.state and "forecast" not in self.state:
             raise InputError(
                 "This run has only networks, of one graph's structure, so it cannot predict another graph."
             )
@@ -263,7 +270,12 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         self.network_losses = {}
         due = (self.current_epoch + 1) % VALIDATE_EVERY == 0 or not self.state["networks"]
         # Between validations the last scores stand, but a callback that monitors them needs some from the first epoch.
-        if not len(val) or self._is_ranking or not (due or "val/acc" not in self.trainer.callback_metrics):
+        if (
+            "forecast" in self.state
+            or self._is_ranking
+            or not len(val)
+            or not (due or "val/acc" not in self.trainer.callback_metrics)
+        ):
             return {}
         training, latest = self._training_networks, self.state.get("val_logits", {})
         changed = [name for name in self.state["networks"] if name in training or name not in latest]
@@ -312,6 +324,9 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
                 self._fit_blend(self._member_logits())
 
     def infer(self) -> SupervisedPrediction:
+        if "forecast" in self.state:
+            fitted = Forecaster().restore(self.state["forecast"], self._context)
+            return fitted.predict(self.inputs.graph, self.on_new_graph)
         ensemble, networks = (
             self.state.get("ensemble"),
             list(self.inputs.views) if self.on_new_graph else self.state["networks"],

@@ -5,8 +5,10 @@ from nodelight.report.tasks.base import TaskView
 from nodelight.report.tasks.classification import ClassificationView
 from nodelight.report.tasks.clustering import ClusteringView
 from nodelight.report.tasks.embedding import EmbeddingView
+from nodelight.report.tasks.forecast import ForecastView
 from nodelight.report.tasks.links import LinksView
 from nodelight.report.tasks.regression import RegressionView
+from nodelight.tasks.forecast import ForecastTask
 
 VIEWS: dict[str, type[TaskView]] = {
     "classification": ClassificationView,
@@ -19,4 +21,6 @@ VIEWS: dict[str, type[TaskView]] = {
 
 def view_for(run: Context) -> TaskView:
     """Return the view of the run's task, or the plain one if it has none."""
+    if isinstance(run.task, ForecastTask):
+        return ForecastView(run)
     return VIEWS.get(run.task.name, TaskView)(run)

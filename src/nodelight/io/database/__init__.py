@@ -1,0 +1,1 @@
+"""Related tables: reading them, finding their keys and times, and aggregating along the keys with DuckDB."""

@@ -1,0 +1,138 @@
+"""What each column of a table holds, and which columns were filled in after their row was made."""
+
+import re
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from nodelight.io.database.layout import Layout
+from nodelight.io.database.names import has_word, is_id
+from nodelight.io.database.times import BIRTH, DAY, REWRITTEN, Clock, read_seconds
+from nodelight.io.database.workspace import RawTable
+from nodelight.io.reader import Reader, as_list
+from nodelight.io.tables.columns import read_amounts
+from nodelight.io.tables.table import plain
+
+MAX_LEVELS, MIN_LEVEL_SHARE = 8, 0.02
+MIN_NUMBERS = 0.9
+"""The share of a column's filled cells that must be numbers. The others then count as blank."""
+MAX_SHARE_LATER = 0.01
+STATE = re.compile(
+    r"status|outcome|^label$|^final|churn|cancel+ed|refunded|returned|defaulted|discontinued|^(is|has|was)?"
+    r"((in)?active|closed|deleted|paid|shipped|delivered|completed?|resolved|converted|lapsed|lost)(flag)?$"
+)
+RUNNING = {
+    "total",
+    "lifetime",
+    "ltv",
+    "clv",
+    "current",
+    "count",
+    "num",
+    "n",
+    "balance",
+    "stock",
+    "avg",
+    "average",
+    "ytd",
+}
+
+
+class Column(NamedTuple):
+    """A column that features may be made of.
+
+    Args:
+        kind: A ``code`` is an id of many values. Of a ``text``, only whether it is blank is used.
+        levels: The commonest values of a category.
+        has_blanks: Whether both blank and filled cells are common.
+    """
+
+    name: str
+    kind: Literal["number", "category", "date", "code", "text"]
+    levels: tuple[str, ...] = ()
+    has_blanks: bool = False
+
+
+def is_listed(names: str | list[str] | None, table: str, column: str) -> bool:
+    """Return whether a setting lists ``COLUMN`` or ``TABLE.COLUMN``."""
+    listed = {plain(name) for entry in as_list(names) for name in (entry, *entry.split(","))}
+    return plain(column) in listed or plain(f"{table}.{column}") in listed
+
+
+def value_columns(table: RawTable, layout: Layout) -> list[str]:
+    """Return the columns that are neither the table's key, nor a link, nor its time."""
+    taken = {*layout.keys.get(table.name, ()), layout.times.get(table.name)}
+    taken |= {column for link in layout.links_from(table.name) for column in link.columns}
+    taken |= {column for link in layout.links_to(table.name) for column in link.parent_columns}
+    return [column for column in table.columns if column not in taken]
+
+
+def describe(table: RawTable, texts: pd.Series, reader: Reader) -> Column | None:
+    """Decide what a column holds, from a sample of it. Return None if it never varies."""
+    name, cells = str(texts.name), table.cells(texts)
+    blank = cells.missing[cells.codes]
+    filled, has_blanks = (
+        texts[~blank],
+        bool(MIN_LEVEL_SHARE <= blank.mean() <= 1 - MIN_LEVEL_SHARE) if len(texts) else False,
+    )
+    if filled.nunique() < 2:
+        return Column(name, "text", (), True) if has_blanks else None
+    if not is_listed(reader.categorical, table.name, name):
+        if read_seconds(table, texts) is not None:
+            return Column(name, "date", (), has_blanks)
+        is_code = is_id(name) and not has_word(name, {"num"})
+        if is_code and filled.nunique() > 2 * MAX_LEVELS:
+            return Column(name, "code", (), has_blanks)
+        numbers = read_amounts(cells, reader.decimal)[~blank]
+        if not (is_code or filled.str.fullmatch(r"0\d+").any()) and np.isfinite(numbers).mean() >= MIN_NUMBERS:
+            return Column(name, "number", (), has_blanks)
+    counts = filled.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    common = counts[counts >= max(2, MIN_LEVEL_SHARE * len(texts))].index[: 1 if len(counts) == 2 else MAX_LEVELS]
+    if len(common):
+        return Column(name, "category", tuple(common), has_blanks)
+    return Column(name, "text", (), True) if has_blanks else None
+
+
+def why_late(clock: Clock, table: str, column: Column, rows: pd.DataFrame, limit: float | None) -> str | None:
+    """Return the evidence that a column was filled in or changed after its row was made, if there is any.
+
+    Args:
+        rows: A sample of the table, with each row's time, if it has one, as its index.
+        limit: Only rows before this are evidence.
+    """
+    layout, name = clock.layout, column.name
+    if column.kind == "date" and not BIRTH.search(name.lower()):
+        seconds = read_seconds(clock.space.tables[table], rows[name])
+        assert seconds is not None
+        is_period = rows[name].str.len().max() <= 7  # A year counts from its end, which may follow the row's time.
+        if (seconds > rows.index.to_numpy(float) + (366 * DAY if is_period else 0)).mean() > MAX_SHARE_LATER:
+            return "its dates come after the row's own"
+        if clock.seconds(table, name) and clock.follows_children(table, name, limit):
+            return "its dates come after the rows that point to it"
+    if column.kind == "date":
+        is_rewritten = has_word(name, REWRITTEN) or (column.has_blanks and not BIRTH.search(name.lower()))
+        return "it is a date that is set later" if is_rewritten and table not in layout.times else None
+    is_lookup = not layout.time_origins(table) and len(clock.space.tables[table].columns) == 2 and table in layout.keys
+    is_lookup &= plain(table).startswith(plain(name)[:6]) or plain(table).endswith(plain(name))
+    if STATE.search(plain(name)) and not is_lookup:
+        return "its name is that of a state, which may have changed since"
+    has_later_rows = any(
+        layout.time_origins(link.table) - layout.time_origins(table) for link in layout.links_to(table)
+    )
+    if not is_lookup and (has_later_rows or not layout.time_origins(table)):
+        is_running = (
+            column.kind == "number" and has_word(name, RUNNING) and has_later_rows and not _is_event(layout, table)
+        )
+        if is_running or (has_word(name, REWRITTEN) and "name" not in plain(name)):
+            return "its name is that of a running figure, which later rows change"
+    return None
+
+
+def _is_event(layout: Layout, table: str) -> bool:
+    """Whether a table is dated and has lines that share its time, as an invoice does. Its total is then final."""
+    return (
+        table in layout.times
+        and any(layout.time_links(link.table) for link in layout.links_to(table))
+        and bool(layout.links_from(table))
+    )
