@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -246,3 +247,10 @@ def test_a_fit_on_a_full_disk_says_so_once_and_goes_on(store, monkeypatch, cli, 
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=0))
     assert cli(f"fit --model WVRN {cliques} --out run").count("the disk is too full") == 1
     assert len(nl.load("run").predictions) == 12 and list(store.iterdir()) == []
+
+
+@pytest.mark.parametrize("kind", [nl.AutoRegress, nl.NodeClassifier, nl.WVRN])
+def test_a_fit_assembles_its_graph_once(kind):
+    with mock.patch("nodelight.data.prepared.assemble", wraps=prepared.assemble) as assemble:
+        fit(kind(), nl.Planted(60, 3, num_features=4), max_epochs=1)
+    assert assemble.call_count == 1

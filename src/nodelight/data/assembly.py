@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from torch import Tensor
 from nodelight.data.columns import encode_column
 from nodelight.data.encoding import Encoded, encode, used_columns
 from nodelight.data.leaks import find_leaks, without_leaks
-from nodelight.data.other_columns import encode_others, with_others
+from nodelight.data.other_columns import AllColumns, encode_others, with_others
 from nodelight.data.schema import Schema, TrainingSplit
 from nodelight.data.seen import remember, was_seen
 from nodelight.data.typed import hold_out_typed, typed_graph
@@ -41,7 +41,7 @@ def assemble(
     schema: Schema | None,
     encoding: Encoding | None = None,
     features: Callable[[GraphTables, Encoding | None], tuple[Encoded, str]] = featurize,
-    all_columns: bool | Literal["typed"] = False,
+    all_columns: AllColumns = False,
 ) -> tuple[Dataset, Schema]:
     """Return the dataset and its schema: the one given, or one made from this graph.
 

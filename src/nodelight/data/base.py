@@ -13,6 +13,7 @@ from lightning.pytorch import LightningDataModule
 
 from nodelight.data.batches import LoaderPlan, NodeBatches, NodeSampler, WholeGraph
 from nodelight.data.origin import Origin
+from nodelight.data.other_columns import AllColumns
 from nodelight.data.prepared import Loaded, Source, assemble_from, read_source
 from nodelight.data.schema import Schema
 from nodelight.data.summary import summarize
@@ -104,7 +105,11 @@ class GraphData(Configurable, LightningDataModule, ABC):
         return self._loaded.dataset if self._loaded else self.load()
 
     def load(
-        self, task: Task | None = None, schema: Schema | None = None, seed: int | None = None, all_columns: bool = False
+        self,
+        task: Task | None = None,
+        schema: Schema | None = None,
+        seed: int | None = None,
+        all_columns: AllColumns = False,
     ) -> Dataset:
         """Return the graph as its source is now, encoded and split. A large one is mapped from the store.
 
@@ -123,21 +128,21 @@ class GraphData(Configurable, LightningDataModule, ABC):
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0)) if seed is None else seed
         return self._assemble(source, task or EmbeddingTask(), schema, seed, all_columns).dataset
 
-    def loaded_for(self, task: Task, schema: Schema | None, all_columns: bool = False) -> Loaded:
+    def loaded_for(self, task: Task, schema: Schema | None, all_columns: AllColumns = False) -> Loaded:
         """Return the graph as that task and schema need it. Work that was done for the same ones is not repeated."""
         if self._loaded is None or (self._loaded.schema != schema if schema else self._loaded.dataset.is_new):
             self.load(task, schema, all_columns=all_columns)
         assert self._loaded is not None
-        if self._loaded.task.name != task.name or (
-            not schema and all_columns != ("others" in self._loaded.schema.encoding)
-        ):
+        if self._loaded.task.name != task.name or (schema is None and all_columns != self._loaded.all_columns):
             self._assemble(self._loaded.source.afresh(), task, schema, self._loaded.dataset.seed, all_columns)
         return self._loaded
 
-    def _assemble(self, source: Source, task: Task, schema: Schema | None, seed: int, all_columns: bool) -> Loaded:
+    def _assemble(
+        self, source: Source, task: Task, schema: Schema | None, seed: int, all_columns: AllColumns
+    ) -> Loaded:
         self._loaded = assemble_from(
             source, task, {name: getattr(self, name) for name in SELECTION}, seed, schema, all_columns
-        )
+        )._replace(all_columns=all_columns)
         return self._loaded
 
     def describe(self, seed: int) -> list[str]:

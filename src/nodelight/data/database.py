@@ -8,6 +8,7 @@ import numpy as np
 
 from nodelight.data.base import SELECTION, GraphData
 from nodelight.data.forecast import assemble_forecast
+from nodelight.data.other_columns import AllColumns
 from nodelight.data.prepared import Loaded, Source
 from nodelight.data.schema import Schema
 from nodelight.data.typed import typed_tables
@@ -84,7 +85,9 @@ class Database(DatabaseOptions, GraphData):
             return GraphTables(database.name, nodes[target], edges, reader.notes, record)
         return replace(typed_tables(database.name, nodes, relations, target, None, reader.notes), columns=record)
 
-    def _assemble(self, source: Source, task: Task, schema: Schema | None, seed: int, all_columns: bool) -> Loaded:
+    def _assemble(
+        self, source: Source, task: Task, schema: Schema | None, seed: int, all_columns: AllColumns
+    ) -> Loaded:
         if not isinstance(source.tables, ForecastTables):
             return super()._assemble(source, task, schema, seed, all_columns)
         selection = {name: getattr(self, name) for name in SELECTION}

@@ -1,7 +1,7 @@
 """The columns of the edges and of the other kinds of node, which are encoded only for a method that reads them."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from nodelight.io.graph_tables import Attributes, GraphTables, Nodes, Typed
 from nodelight.io.relations import RelationRows
 from nodelight.io.tables.columns import MAX_CATEGORIES
 from nodelight.io.tables.table import from_frame
+
+AllColumns = bool | Literal["typed"]
+"""Whether a method reads them: always, never, or only in a typed graph."""
 
 
 class OtherColumns(NamedTuple):

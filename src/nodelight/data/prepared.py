@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from nodelight.data.assembly import assemble, featurize
 from nodelight.data.encoding import Encoded, used_columns
 from nodelight.data.origin import Origin
+from nodelight.data.other_columns import AllColumns
 from nodelight.data.schema import Schema
 from nodelight.graph.attributed import Graph
 from nodelight.io.edge_table import EdgeTable
@@ -43,6 +44,7 @@ class Loaded(NamedTuple):
     views: dict[bool, Graph]
     source: Source
     is_stored: bool = False
+    all_columns: AllColumns = False
 
     def graph_key(self, validates: bool) -> str | None:
         """Return a digest of all that ``visible`` holds now, or None if the graph is small or is not in the store."""
@@ -92,7 +94,12 @@ def read_source(origin: Origin | None, read: Callable[[], GraphTables], schema: 
 
 
 def assemble_from(
-    source: Source, task: Task, selection: dict[str, Any], seed: int, schema: Schema | None, all_columns: bool = False
+    source: Source,
+    task: Task,
+    selection: dict[str, Any],
+    seed: int,
+    schema: Schema | None,
+    all_columns: AllColumns = False,
 ) -> Loaded:
     """Return what ``assemble`` gives, from the store if the source is there."""
     if (tables := task.tables(source.tables)) is not source.tables or source.entry is None:

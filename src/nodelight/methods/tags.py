@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from nodelight.data.other_columns import AllColumns
+
 
 @dataclass(frozen=True)
 class Tags:
@@ -12,7 +14,8 @@ class Tags:
         validates: It needs validation labels, so some training labels are set aside if the split has none.
         needs_features: A graph with no features gets some from its structure.
         uses_weights: It reads the edges' weights. If not, a run on a weighted graph says so.
-        uses_all_columns: It reads the columns of the edges, and those of every kind of node in a typed graph.
+        uses_all_columns: It reads the columns of the edges, and those of every kind of node in a typed graph. With
+            ``"typed"``, it leaves the columns of a plain graph's edges unread.
         handles_multilabel: It takes several labels a node.
         remembers_nodes: It knows its training nodes again by id, so it can predict a grown graph with no features.
         numbers_clusters: ``infer`` gives the clusters' final numbers. Otherwise they are numbered by falling size.
@@ -28,7 +31,7 @@ class Tags:
     validates: bool = False
     needs_features: bool = True
     uses_weights: bool = True
-    uses_all_columns: bool = False
+    uses_all_columns: AllColumns = False
     handles_multilabel: bool = False
     remembers_nodes: bool = False
     numbers_clusters: bool = False
