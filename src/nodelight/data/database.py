@@ -91,5 +91,7 @@ class Database(DatabaseOptions, GraphData):
         if not isinstance(source.tables, ForecastTables):
             return super()._assemble(source, task, schema, seed, all_columns)
         selection = {name: getattr(self, name) for name in SELECTION}
-        self._loaded = Loaded(task, *assemble_forecast(source.tables, task, selection, seed, schema), {}, source)
+        self._loaded = Loaded(
+            task, *assemble_forecast(source.tables, task, selection, seed, schema), {}, source, all_columns=all_columns
+        )
         return self._loaded
