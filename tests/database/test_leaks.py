@@ -54,9 +54,11 @@ def test_each_of_the_users_examples_sees_only_what_came_before_its_own_date(tmp_
     examples = pd.DataFrame({"id": np.tile(np.arange(1, 101), 3), "label": np.arange(300) % 2})
     examples["date"] = np.repeat([pd.Timestamp("2023-08-01"), date, pd.Timestamp("2023-12-01")], 100)
     examples["split"] = np.repeat(["train", "test", "test"], 100)
+    other = with_another_future(shop, date, 0) | {"customers": shop["customers"]}
+    other["orders"] = other["orders"].sort_values("order_date").drop_duplicates("order_id")
     first, second = (
         nl.Database(as_folder(tables, tmp_path / "shop"), "customers", examples=examples).read({}).nodes.matrix
-        for tables in (shop, with_another_future(shop, date, 0) | {"customers": shop["customers"]})
+        for tables in (shop, other)
     )
     assert np.array_equal(first[:200], second[:200]) and not np.array_equal(first[200:], second[200:])
 

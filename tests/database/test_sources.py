@@ -15,7 +15,7 @@ import pytest
 import nodelight as nl
 from nodelight.cli import main
 from nodelight.io.database import sources
-from nodelight.io.database.options import without_password
+from nodelight.urls import without_password
 from tests.database.shop import ANY, as_folder, as_sqlite, make_shop, read
 
 SPEND = "sum(lines.quantity*products.price)"
@@ -131,12 +131,15 @@ def server(shop):
 
 
 @pytest.mark.slow
-def test_postgresql_gives_the_same_answers_and_its_password_is_in_no_output(server, shop, tmp_path, capfd):
+def test_postgresql_gives_the_same_answers_and_its_password_is_in_no_output(server, shop, tmp_path, capfd, monkeypatch):
     question = [part for name, value in ANY.items() for part in (f"--data.{name}", value)]
     paths = [server.render_as_string(False), as_folder(shop, tmp_path / "shop"), as_sqlite(shop, tmp_path / "s.db")]
     for index, path in enumerate(paths):
         source = ["--data", "Database", "--data.path", path, *question]
-        assert not main(["fit", "--model", "AutoClassify", *source, "--out", str(tmp_path / "runs" / str(index))])
+        command = ["fit", "--model", "AutoClassify", *source, "--out", str(tmp_path / "runs" / str(index))]
+        monkeypatch.setattr("sys.argv", ["nodelight", *command, *(["--wandb", "shop"] if not index else [])])
+        assert not main()
+    assert main(["inspect", "--data", "Database", "--data.paht", paths[0]])
     assert len({(run / "predictions.csv").read_text() for run in (tmp_path / "runs").iterdir()}) == 1
     again = ["predict", "--ckpt_path", str(tmp_path / "runs" / "0"), "--out", str(tmp_path / "runs" / "again")]
     assert main(again) and not main([*again, "--data.path", paths[0], "--data.at", ANY["at"]])

@@ -9,6 +9,7 @@ from importlib.metadata import entry_points
 
 from nodelight.errors import InputError, TrainingError, is_out_of_memory, printable, unknown
 from nodelight.interrupts import interruptible
+from nodelight.urls import without_passwords
 
 COMMANDS = {
     "fit": ("training", "Train a method on a graph, and write a run folder."),
@@ -76,5 +77,6 @@ def _fail(message: object, status: int) -> int:
     """Print the error. Bad input and signals reach every rank, so only rank 0 reports those."""
     rank = int(os.environ.get("LOCAL_RANK", 0))
     if not rank or status == 1:
-        print(printable(f"nodelight{f', local rank {rank}' if rank else ''}: {message}"), file=sys.stderr)
+        text = without_passwords(printable(str(message)))  # The parser's errors repeat the arguments.
+        print(f"nodelight{f', local rank {rank}' if rank else ''}: {text}", file=sys.stderr)
     return status

@@ -17,12 +17,13 @@ from nodelight.io.database.forecast_tables import ForecastTables
 from nodelight.io.database.forecasting import ForecastReader
 from nodelight.io.database.graph import read_graph
 from nodelight.io.database.opening import describe_schema, open_database
-from nodelight.io.database.options import DatabaseOptions, is_url, without_password
+from nodelight.io.database.options import DatabaseOptions
 from nodelight.io.database.plan import Plan
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import GraphTables
 from nodelight.io.reader import Reader
 from nodelight.tasks.base import Task
+from nodelight.urls import is_url, without_password
 
 
 @dataclass(eq=False, repr=False)

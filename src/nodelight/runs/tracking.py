@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from lightning.pytorch.loggers import WandbLogger
 
 from nodelight.errors import InputError
 from nodelight.messages import say
+from nodelight.urls import without_passwords
 
 MAX_TABLE_ROWS = 10_000
 RUN_ID = "wandb_id"
@@ -58,6 +60,8 @@ class Tracking:
         # The console would send column names and values, which the user has not asked to share.
         quiet: dict[str, Any] = {"silent": True, "console": "off"}
         quiet = {name: value for name, value in quiet.items() if name not in settings.model_fields_set}
+        if any(without_passwords(argument) != argument for argument in sys.argv):
+            quiet["x_disable_meta"] = True  # W&B's metadata holds the command line.
         name = settings.run_name or (folder.name if folder else None)
         run = wandb.init(name=name, settings=wandb.Settings(**quiet), **options)
         run.define_metric("trainer/global_step")

@@ -97,7 +97,7 @@ class FeatureMaker:
 
     def of_path(self, path: Path, quantity: Quantity | None = None) -> Iterator[Feature]:
         """Give the features that are aggregated along a path. ``quantity`` is the forecast's, if this is its path."""
-        is_dated, first = self.is_dated(path), -3 if quantity else 2 * path.anchor.steps + len(path.down) - 1
+        is_dated, first = self.is_dated(path), -3 if quantity else len(path.anchor.up) + len(path.down) - 1
         windows: list[Window] = [*self.windows, None] if is_dated else [None]
         middle: list[Window] = [*self.windows[1:2], None] if is_dated else [None]
         latest: list[Window] = ["recent", "latest"] if is_dated else []
@@ -105,7 +105,7 @@ class FeatureMaker:
         def make(statistic: str, measure: Measure | None, spans: list[Window], rank: int) -> Iterator[Feature]:
             for window in spans:
                 name = self._name(path, statistic, measure, window)
-                priority = first + rank + (measure is not None and any(measure.lookups))
+                priority = first + rank + self._remoteness(measure)
                 yield Feature(name, path, statistic, measure, window, priority, is_dated)
 
         yield from make("count", None, windows, 0)
@@ -134,6 +134,11 @@ class FeatureMaker:
                 yield from make("mean", measure, [*windows[1:-1], None, *latest[:1]], rank + 1)
             elif measure.kind == "code":
                 yield from make("different", measure, [None], rank)
+
+    def _remoteness(self, measure: Measure | None) -> int:
+        """How many links lead to a value. One to a dated parent, such as an event, counts twice."""
+        up = max(measure.lookups, key=len) if measure and len(measure.lookups) == 1 else ()
+        return len(up) + any(link.parent in self.layout.times for link in up)
 
     def amount(self, quantity: Quantity) -> Measure:
         """Return the column or the product that a forecast adds up."""

@@ -1,16 +1,9 @@
 """The settings for reading a database. The datamodule and ``inspect`` both take their flags and help from here."""
 
-import re
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
-from urllib.parse import unquote
 
 from nodelight.io.options import Names, TableOptions
-
-URL = re.compile(r"[A-Za-z][\w+]+://")
-PASSWORDS = re.compile(
-    r"(^[\w+]+://[^:/@]*):(?!\d+/)(.*)(?=@)|([?&;]\w*(?:password|passwd|pwd|token|secret)=)([^&;]*)", re.I
-)
 
 
 @dataclass(eq=False, repr=False)
@@ -42,18 +35,3 @@ class DatabaseOptions(TableOptions):
     def is_asked(self) -> bool:
         """Whether the settings ask a question, rather than only name a database."""
         return any(value is not None for value in (self.target, self.label, self.forecast, self.examples))
-
-
-def is_url(path: str) -> bool:
-    return bool(URL.match(path))
-
-
-def without_password(url: str) -> str:
-    """Return a URL without the password in its login, and with any among its parameters left empty."""
-    return PASSWORDS.sub(lambda match: match[1] or match[3], url)
-
-
-def passwords(url: str) -> list[str]:
-    """Return the passwords in a URL, both as they are written there and decoded."""
-    found = [text for match in PASSWORDS.finditer(url) if (text := match[2] or match[4])]
-    return found + [unquote(text) for text in found]

@@ -31,7 +31,7 @@ ROWS_AT_ONCE = 2**14
 
 def lasting_links(prepared: Prepared) -> list[tuple[Link, Link]]:
     """Return each link to the target, with the other links of its table that seldom change, such as a player's team."""
-    layout, found = prepared.layout, []
+    layout, found = prepared.layout, {}
     for link in layout.links_to(prepared.target):
         others = [other for other in layout.links_from(link.table) if other.parent != prepared.target]
         for other in others if prepared.time_origins(link.table) else ():
@@ -40,11 +40,13 @@ def lasting_links(prepared: Prepared) -> list[tuple[Link, Link]]:
             some = f"SELECT DISTINCT {own} FROM {earlier} ORDER BY 1 LIMIT {LASTING_TARGETS}"
             rows = f"SELECT {own} AS k, t, min({parent}) AS p FROM {earlier} WHERE {own} IN ({some}) GROUP BY 1, 2"
             pairs = f"SELECT p, lag(p) OVER (PARTITION BY k ORDER BY t) AS before FROM ({rows})"
-            kept, parents = prepared.space.row(f"SELECT avg((p = before)::INT), count(DISTINCT p) FROM ({pairs})")
+            query = f"SELECT avg((p = before)::INT), count(DISTINCT p), count(*) FROM ({pairs})"
+            kept, parents, size = prepared.space.row(query)
             # Among a few parents, a link is kept by chance.
             if parents > 2 and (kept or 0) >= MIN_KEPT_PARENT:
-                found.append((link, other))
-    return found
+                found[size, str(link), str(other)] = link, other
+    # Of several ways to one parent, that through the most rows is kept.
+    return list({found[key][1].parent: found[key] for key in sorted(found)}.values())
 
 
 def within_budget(features: list[Feature], num_examples: int, most: int = MAX_FEATURES) -> list[Feature]:

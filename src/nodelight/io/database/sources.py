@@ -10,13 +10,13 @@ from typing import Any
 import pyarrow as pa
 
 from nodelight.errors import InputError
-from nodelight.io.database.options import is_url, passwords, without_password
 from nodelight.io.database.workspace import RawTable, Workspace
 from nodelight.io.formats import excel
 from nodelight.io.formats.registry import EXCEL, TableRequest
 from nodelight.io.paths import existing, format_of, part_files, reading
 from nodelight.io.reader import Reader
 from nodelight.io.tables.table import Table
+from nodelight.urls import is_url, passwords, without_password
 
 TEXT_SUFFIXES, PARQUET_SUFFIXES = (".csv", ".tsv", ".tab"), (".parquet", ".pq")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, *PARQUET_SUFFIXES, *EXCEL.suffixes, ".jsonl", ".ndjson")
@@ -156,7 +156,7 @@ def _load_server(space: Workspace, url: str) -> str:
         engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool, connect_args=arguments)
         with engine.connect().execution_options(**options) as connection:  # It is never committed.
             catalogue = sqlalchemy.inspect(connection)
-            for name in catalogue.gettable_names():
+            for name in catalogue.get_table_names():
                 columns = [column["name"] for column in catalogue.get_columns(name)]
                 raw = space.create(name, columns)
                 raw.key = tuple(catalogue.get_pk_constraint(name)["constrained_columns"])
