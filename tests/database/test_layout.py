@@ -166,3 +166,14 @@ def test_a_time_that_cannot_be_read_is_named(tmp_path):
     shop["orders"]["order_date"] = shop["orders"]["order_date"].astype(str).mask(shop["orders"].index == 5, "soon")
     with pytest.raises(nl.InputError, match=r'orders\.order_date holds "soon"'):
         read(as_folder(shop, tmp_path / "shop"))
+
+
+def test_a_citation_takes_the_year_of_the_later_paper(tmp_path):
+    random = np.random.default_rng(0)
+    citing = random.integers(20, 200, 900)
+    cited = (citing * random.random(900)).astype(int)
+    papers = {"id": range(200), "year": 2000 + np.arange(200) // 20}
+    path = folder_of(tmp_path, papers=papers, citations={"citing": citing, "cited": cited})
+    source = read(path, target="papers", forecast="count(citations.cited)", horizon="1y", at=2008)
+    expected = np.bincount(cited[citing < 160], minlength=160)
+    assert features(source).xs("2008", level=1)["number of citations (by cited)"].tolist() == expected.tolist()

@@ -102,3 +102,11 @@ def test_an_undated_table_that_gives_the_answer_away_is_left_out(tmp_path):
     buyers = shop["orders"].query("'2023-09-02' <= order_date < @AT")["customer_id"].unique()
     source = read(as_folder(shop | {"vouchers": pd.DataFrame({"customer_id": np.repeat(buyers, 2)})}, tmp_path / "s"))
     assert list(source.plan.left_out) == ["vouchers"] and "number of vouchers" not in source.plan.features
+
+
+def test_totals_in_a_table_of_their_own_are_left_out(tmp_path):
+    shop = make_shop(300)
+    summary = shop["orders"].groupby("customer_id", as_index=False).agg(visits=("order_id", "size"))
+    summary["lifetime_value"] = np.arange(len(summary)) % 17
+    left_out = read(as_folder(shop | {"summary": summary}, tmp_path / "shop")).plan.left_out
+    assert {"summary.visits", "summary.lifetime_value"} <= set(left_out)

@@ -22,21 +22,8 @@ STATE = re.compile(
     r"status|outcome|^label$|^final|churn|cancel+ed|refunded|returned|defaulted|discontinued|^(is|has|was)?"
     r"((in)?active|closed|deleted|paid|shipped|delivered|completed?|resolved|converted|lapsed|lost)(flag)?$"
 )
-RUNNING = {
-    "total",
-    "lifetime",
-    "ltv",
-    "clv",
-    "current",
-    "count",
-    "num",
-    "n",
-    "balance",
-    "stock",
-    "avg",
-    "average",
-    "ytd",
-}
+RUNNING = {"lifetime", "ltv", "clv", "current", "balance", "stock", "ytd", "cumulative"}
+TOTALS = {"total", "count", "num", "n", "avg", "average"}
 
 
 class Column(NamedTuple):
@@ -117,22 +104,18 @@ def why_late(clock: Clock, table: str, column: Column, rows: pd.DataFrame, limit
     is_lookup &= plain(table).startswith(plain(name)[:6]) or plain(table).endswith(plain(name))
     if STATE.search(plain(name)) and not is_lookup:
         return "its name is that of a state, which may have changed since"
-    has_later_rows = any(
-        layout.time_origins(link.table) - layout.time_origins(table) for link in layout.links_to(table)
-    )
-    if not is_lookup and (has_later_rows or not layout.time_origins(table)):
-        is_running = (
-            column.kind == "number" and has_word(name, RUNNING) and has_later_rows and not _is_event(layout, table)
-        )
-        if is_running or (has_word(name, REWRITTEN) and "name" not in plain(name)):
-            return "its name is that of a running figure, which later rows change"
+    has_later_rows = any(layout.dates_rows((link,)) for link in layout.links_to(table))
+    # An undated table shows things as they are now. So does one with a row for each of its parent's.
+    is_extension = any(link.columns == layout.keys.get(table) for link in layout.time_links(table))
+    is_current = not is_lookup and (has_later_rows or is_extension or not layout.time_origins(table))
+    is_total = has_word(name, TOTALS) and has_later_rows and not _is_event(layout, table)
+    is_running = column.kind == "number" and (is_total or has_word(name, RUNNING))
+    if is_current and (is_running or (has_word(name, REWRITTEN) and "name" not in plain(name))):
+        return "its name is that of a running figure, which later rows change"
     return None
 
 
 def _is_event(layout: Layout, table: str) -> bool:
-    """Whether a table is dated and has lines that share its time, as an invoice does. Its total is then final."""
-    return (
-        table in layout.times
-        and any(layout.time_links(link.table) for link in layout.links_to(table))
-        and bool(layout.links_from(table))
-    )
+    """Whether a table is dated, points to another, and has lines that share its time, as an invoice does."""
+    has_lines = any(link in layout.time_links(link.table) for link in layout.links_to(table))
+    return table in layout.times and has_lines and bool(layout.links_from(table))

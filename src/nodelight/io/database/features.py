@@ -77,10 +77,8 @@ class FeatureMaker:
         self.windows = [size for size in WINDOWS if horizon and (size == 1 or size * horizon.seconds < history)]
 
     def is_dated(self, path: Path) -> bool:
-        """Return whether a path's rows have times, other than those that they take from the anchor's parents."""
-        origins = {origin for link in path.down for origin in self.prepared.time_origins(link.table)}
-        own = {link.table for link in path.down if link.table in origins}
-        return bool(own or origins - set(self.layout.ancestors(path.anchor.table)))
+        """Return whether a path's rows can be put in windows of time."""
+        return self.prepared.at is not None and self.layout.dates_rows(path.down)
 
     def of_anchor(self, anchor: Anchor) -> Iterator[Feature]:
         """Give the features that are read from one row."""

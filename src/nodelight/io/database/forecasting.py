@@ -182,14 +182,14 @@ class ForecastReader:
 
     def _targets(self) -> pd.DataFrame:
         """Each target's id, key and name, and when it exists from: its own time, or else that of its first row."""
-        raw, maker = self.space.tables[self.target], FeatureMaker(self.prepared, [])
+        raw = self.space.tables[self.target]
         self.prepared.table(self.target)  # This refuses a repeated key.
         name = name_column(self.space.reader, raw)
         more = "t AS since" + (f", {raw.columns[name]} AS name" if name else "")
         targets = target_rows(self.space, raw, self.key, self.prepared.rows(self.target), more)
         if self.target not in self.layout.times:
             ways = list(ways_down(self.layout, self.target, 1)) + ([self.path.down] if self.path else [])
-            ways = [down for down in dict.fromkeys(ways) if maker.is_dated(Path(Anchor(self.target), down))]
+            ways = [down for down in dict.fromkeys(ways) if self.layout.dates_rows(down)]
             rows = " UNION ALL ".join(f"SELECT k, t FROM {path_rows(self.prepared, down)}" for down in ways)
             if ways:
                 firsts = self.space.frame(f"SELECT k, min(t) AS t FROM ({rows}) WHERE k IS NOT NULL GROUP BY k")
@@ -251,7 +251,8 @@ class ForecastReader:
         if self.at is not None and dates.max() > self.at:
             raise InputError(f"{table.name} has dates up to {write_date(dates.max())}, which is after --data.at.")
         first = dated.example_id_columns(table, ())[0]
-        examples = dated.given_examples(reader, table, pd.Index(table.text(first).array), dates, self.horizon)
+        stated = None if self.options.horizon is None else self.horizon
+        examples = dated.given_examples(reader, table, pd.Index(table.text(first).array), dates, stated)
         known_by = dates[examples.learned].max() if examples.learned.any() else dates.max()
         self._settle(self.options.target or first, known_by)
         columns = dated.example_id_columns(table, self.key)
@@ -334,7 +335,6 @@ def _quantity_path(layout: Layout, target: str, quantity: Quantity, num_rows: in
             f"Does a row of {table} belong to {target} by {' or by '.join([first, *others])}? For the first, say "
             f'{choice}--data.keys "{",".join(f"{other}=none" for other in others)}".'
         )
-    origins = {origin for link in ways[0] for origin in layout.time_origins(link.table)}
-    if not origins - set(layout.ancestors(target)) and table not in layout.times:
+    if not layout.dates_rows(ways[0]):
         raise InputError(f"The rows of {table} have no times. Name their column, as in --data.times {table}.COLUMN.")
     return Path(Anchor(target), ways[0])

@@ -33,10 +33,12 @@ def find_totals(features: list[Feature], values: np.ndarray, rows: np.ndarray) -
     rows, found = _thinned(rows), {}
     sample = pd.DataFrame(values[rows])
     for place, feature in enumerate(features):
-        if not (isinstance(feature.rows, Anchor) and feature.measure and feature.measure.kind == "number"):
+        is_number = feature.measure is not None and feature.measure.kind == "number"
+        if feature.is_dated or not is_number or feature.statistic not in ("value", "mean"):
             continue
+        anchor = feature.rows if isinstance(feature.rows, Anchor) else feature.rows.anchor
         for other, made in enumerate(features):
-            is_rival = isinstance(made.rows, Path) and made.rows.anchor == feature.rows and made.is_dated
+            is_rival = isinstance(made.rows, Path) and made.rows.anchor == anchor and made.is_dated
             is_rival &= made.window is None and made.statistic in ("count", "dates", "sum", "mean", "recency")
             if is_rival and _is_total(sample[[place, other]].dropna(), made):
                 found[feature.source] = f"it follows the {made.name}, and so holds later rows too"

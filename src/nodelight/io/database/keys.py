@@ -25,6 +25,7 @@ PEOPLE_ROLES = (
     *("owner", "author", "sender", "receiver", "recipient", "buyer", "seller", "creator", "createdby", "assignee"),
     *("assignedto", "referrer", "referredby", "follower", "followee", "friend", "host", "guest", "reviewer"),
 )
+ENDS = ("source", "target", "from", "to", "src", "dst", "citing", "cited", "origin", "destination", "winner", "loser")
 WHOLE_NUMBER = r"-?\d+"
 
 
@@ -137,9 +138,7 @@ class KeyFinder:
                 fitting = named or [
                     link for link in fitting if (link.parent, link.parent_columns[0]) not in self.settled
                 ]
-                values = self.values(table, column)
-                is_chance = why == "values" and _are_whole(values) and len(values) < MIN_VALUES_ALONE
-                if len(fitting) == 1 and not is_chance:
+                if len(fitting) == 1 and not (why == "values" and self._may_be_chance(fitting[0])):
                     self._add(fitting[0]._replace(why=why))
                 elif fitting:
                     self._choose(table, column, fitting, why)
@@ -202,8 +201,16 @@ class KeyFinder:
             return False
         if not _are_whole(values):
             return self._found(link) >= MIN_FOUND
-        needed = max(MIN_SPAN, 1 - 6 / len(values))  # A random draw of n ids misses about 2/n of the range.
-        return is_id(link.name) and self._found(link) >= MIN_FOUND and self._span(link) >= needed
+        if column_stem(link.name) in ENDS:
+            return self._found(link) >= MIN_FOUND and self._span(link) >= 0.5
+        return is_id(link.name) and self._found(link) >= MIN_FOUND and self._span(link) >= MIN_SPAN
+
+    def _may_be_chance(self, link: Link) -> bool:
+        """Whether whole numbers are too few, or cover too little of the parent's range, to show a link alone."""
+        values = self.values(self.space.tables[link.table], link.name)
+        # A random draw of n ids misses about 2/n of the range.
+        is_narrow = column_stem(link.name) not in ENDS and self._span(link) < 0.98 - 6 / len(values)
+        return _are_whole(values) and (len(values) < MIN_VALUES_ALONE or is_narrow)
 
     def _add_by_other_key(self, table: RawTable, column: str) -> None:
         """Look for a link to a code that is unique beside the parent's key, such as ``sku``."""

@@ -84,6 +84,10 @@ class Layout:
             return {table}
         return {origin for link in self.time_links(table) for origin in self.time_origins(link.parent)}
 
+    def dates_rows(self, down: tuple[Link, ...]) -> bool:
+        """Return whether the rows at the end of these links have times, other than the time of where they start."""
+        return any(link.table in self.times or set(self.time_links(link.table)) - {link} for link in down)
+
     def to_plain(self) -> dict[str, Any]:
         """Return what a trained model remembers, in a form that JSON can hold."""
         return {"keys": self.keys, "links": self.links, "times": self.times}
