@@ -17,7 +17,10 @@ from nodelight.estimators.trees import BoostedTrees
 
 BINS, MAX_BINNED_ROWS = 64, 50_000
 TREES = {"max_leaf_nodes": 12, "max_features": 0.3, "l2_regularization": 10.0, "min_samples_leaf": 30}
-MAX_TREES, PATIENCE = 400, 15
+BOOSTING = {"max_iter": 400, "learning_rate": 0.05, "n_iter_no_change": 15, "tol": 1e-5}
+FAST_BOOSTING = {"max_iter": 150, "learning_rate": 0.15, "n_iter_no_change": 8, "tol": 1e-4}
+MANY_EXAMPLES = 30_000
+"""With more than these, boosting is fast, and with twice as many a linear model learns from a part."""
 SCREENING_TREES, MAX_SCREENED_ROWS = 60, 30_000
 LINEAR_RANGE, LINEAR_PENALTY = 4, 300.0
 """A linear model reads features within this many deviations, and its weights shrink as if by so many blank examples."""
@@ -77,8 +80,8 @@ def fit_trees(shown: Sample, hidden: Sample, seed: int) -> dict[str, Tensor]:
     """Boost trees on binned features until they stop helping on the hidden examples, and return their state."""
     if shown.num_classes:
         hidden = hidden.rows(np.isin(hidden.y, shown.y))
-    rate = 0.05 if len(shown.y) * max(1, shown.num_classes - 1) < 30_000 else 0.1
-    settings = {"max_iter": MAX_TREES, "learning_rate": rate, "n_iter_no_change": PATIENCE, "tol": 1e-5}
+    is_large = len(shown.y) * max(1, shown.num_classes - 1) > MANY_EXAMPLES
+    settings = FAST_BOOSTING if is_large else BOOSTING
     model = _booster(shown, seed, early_stopping=bool(len(hidden.y)), **settings)
     held = {"X_val": hidden.x, "y_val": hidden.y, "sample_weight_val": hidden.weight} if len(hidden.y) else {}
     return BoostedTrees.from_sklearn(model.fit(_with_no_empty_column(shown.x), shown.y, shown.weight, **held)).state()
@@ -93,6 +96,7 @@ def tree_scores(state: dict[str, Tensor], bins: np.ndarray, num_classes: int) ->
 
 def fit_linear(sample: Sample) -> Tensor:
     """Return the weights of a penalised linear model, with its biases as the last row, ``[F + 1, C]``."""
+    sample = sample.rows(np.arange(0, len(sample.y), 1 + len(sample.y) // (2 * MANY_EXAMPLES)))
     x = sample.x.clip(-LINEAR_RANGE, LINEAR_RANGE).astype(np.float64)
     if not sample.num_classes:
         ridge = Ridge(LINEAR_PENALTY).fit(x, sample.y, sample.weight)
