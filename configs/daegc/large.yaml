@@ -7,6 +7,7 @@ model:
     hidden_channels: 128
     pretrain_epochs: 4
     update_every: 4
+    posterior_targets: false  # They need about 50 steps, and more passes over the whole graph.
 data:
   class_path: Planted
   init_args:

@@ -1,9 +1,7 @@
-# The papers' other clustering methods with their default settings, told the true count.
+# The clustering methods that take no gradient steps, told the true count.
 seeds: 5
 methods:
   BRWCD:
-  AGRWNC:
-  LSEnet:
   GreedyEntropy:
 graphs:
   Cora: {data: Citation, data.name: Cora, model.num_clusters: 7}

@@ -1,4 +1,4 @@
-# What training adds to four clustering methods, told the true count, on graphs that played no part in their defaults.
+# What training adds to four clustering methods, told the true count, on graphs that were set aside.
 # Run it from the repository's root with `python -m nodelight compare`, so that the recipe can be imported.
 seeds: 3
 methods:
@@ -16,7 +16,6 @@ graphs:
   Email: {data.path: data/tables/email_eu_core_directed, model.num_clusters: 42}
   Amherst41: {data.path: data/tables/amherst41, model.num_clusters: 15}
   IMDB: {data: Heterogeneous, data.name: IMDB, model.num_clusters: 3}
-  Debian apps: {data.path: data/tables/debian_apps, model.num_clusters: 16}
   Wikispeedia: {data.path: data/tables/wikispeedia, model.num_clusters: 14}
   Physics: {data.path: data/tables/coauthor_physics, model.num_clusters: 5}
 metrics: [cluster/nmi]

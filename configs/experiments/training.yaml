@@ -15,4 +15,5 @@ graphs:
   PubMed: {data: Citation, data.name: PubMed, model.num_clusters: 3}
   Photo: {data.path: data/tables/amazon_photo, model.num_clusters: 8}
   BlogCatalog: {data.path: data/tables/blogcatalog, model.num_clusters: 6}
+  Debian apps: {data.path: data/tables/debian_apps, model.num_clusters: 16}
 metrics: [cluster/nmi]

@@ -27,8 +27,8 @@ def test_a_plain_trainer_takes_the_methods_own_length():
 
 def test_settled_clusters_stop_the_fit_for_good():
     first = fit(nl.DAEGC(4), planted(signal=2, homophily=0.95), out="run")
-    assert len(first.history) == 26
-    assert len(fit(nl.DAEGC(4), planted(signal=2, homophily=0.95), ckpt_path="run", max_epochs=300).history) == 26
+    assert len(first.history) == 46
+    assert len(fit(nl.DAEGC(4), planted(signal=2, homophily=0.95), ckpt_path="run", max_epochs=300).history) == 46
 
 
 @pytest.mark.parametrize("name", ["DAEGC", "DAEGCX2", "AGRWNC", "LSEnet"])

@@ -48,3 +48,16 @@ def test_either_source_corrects_misplaced_nodes_when_the_other_is_noise(signal, 
     targets = posterior.posterior_targets(unit_rows(data.x), adj, clusters, clusters, 3)
     close(targets.sum(1), torch.ones(300))
     assert (targets.argmax(1) != data.y).sum() <= 6  # of the 30
+
+
+def test_support_falls_as_nodes_are_misplaced():
+    data = nl.Planted(300, 3, num_features=16, signal=1).to_pyg()
+    evidence, nodes = (unit_rows(data.x), nl.undirected(*data.edge_index, None, 300)), torch.arange(300)
+    supports = [posterior.log_support(*evidence, (data.y + (nodes % 10 < wrong)) % 3, 3) for wrong in (0, 1, 3)]
+    assert supports[0] > supports[1] > supports[2]
+
+
+@pytest.mark.parametrize("form", [torch.clone, nl.Csr.from_dense])
+def test_a_large_column_gets_a_smaller_scale(form):
+    scales = posterior.feature_scales(form(torch.tensor([[10.0, 1, 1]] * 4)))
+    assert scales[0] < scales[1] == scales[2]

@@ -12,11 +12,11 @@ from examples.contrastive_kl import Contrast
 from tests.helpers import fit
 
 
-def rare_words(num_nodes=300):
-    """Three topics, each with many words that few nodes have, and edges that follow them weakly."""
+def topics(num_nodes=300):
+    """Three topics, each with its own words, and edges that follow them weakly."""
     draws = torch.Generator().manual_seed(0)
-    data = nl.Planted(num_nodes, 3, degree=10, homophily=0.6).to_pyg()
-    chances = torch.where(torch.arange(600) % 3 == data.y[:, None], 0.04, 0.015)
+    data = nl.Planted(num_nodes, 3, degree=10, homophily=0.55).to_pyg()
+    chances = torch.where(torch.arange(600) % 3 == data.y[:, None], 0.07, 0.015)
     return Data((torch.rand(chances.shape, generator=draws) < chances).float(), data.edge_index, y=data.y)
 
 
@@ -24,13 +24,13 @@ def rare_words(num_nodes=300):
 @pytest.mark.parametrize("batch_size", [None, 100])
 @pytest.mark.parametrize("kind", [nl.DAEGC, nl.DAEGCX2, nl.AGRWNC, nl.LSEnet])
 def test_training_improves_on_the_untrained_method(kind, batch_size):
-    graph = nl.InMemory(rare_words(), batch_size=batch_size)
+    graph = nl.InMemory(topics(), batch_size=batch_size)
     untrained, trained = (fit(kind(3), graph, max_epochs=epochs).metrics["cluster/nmi"] for epochs in (0, None))
-    assert untrained > 0.3 and trained > untrained + 0.01
+    assert untrained > 0.3 and 1 - trained < 0.85 * (1 - untrained)
 
 
 def test_the_example_learns_on_sparse_features_and_reloads():
-    graph = nl.InMemory(rare_words())
+    graph = nl.InMemory(topics())
     result = fit(Contrast(3), graph, out="run")
     assert isinstance(result.method.inputs.features, nl.Csr)
     assert result.metrics["cluster/nmi"] > result.metrics["pretrain/nmi"] + 0.03
@@ -52,3 +52,12 @@ def test_a_users_schedule_from_yaml_replaces_the_methods_own(cli, monkeypatch):
 def test_a_schedule_is_refused_by_a_method_with_no_targets(method):
     with pytest.raises(nl.InputError, match="needs a self-training method"):
         fit(method, nl.Planted(60, 3), callbacks=[nl.TargetUpdate()])
+
+
+def test_pretraining_that_spoils_the_clusters_is_undone():
+    graph = nl.InMemory(topics())
+    untrained = fit(nl.DAEGC(3), graph, max_epochs=0).metrics["cluster/nmi"]
+    spoiled, undone = (fit(nl.DAEGC(3, lr=0.1, pretrain_epochs=10), graph, max_epochs=epochs) for epochs in (10, 11))
+    assert spoiled.metrics["cluster/nmi"] < untrained - 0.1
+    assert undone.metrics["pretrain/nmi"] == pytest.approx(untrained)
+    assert any("Pretraining did not improve" in note for note in undone.info["notes"])

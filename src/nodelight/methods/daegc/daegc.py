@@ -22,11 +22,15 @@ from nodelight.methods.daegc.reconstruction import reconstruction_loss, weighted
 from nodelight.methods.memory import feature_bytes
 from nodelight.methods.self_training.base import SelfTrainingState
 from nodelight.methods.self_training.centers import SelfTraining
+from nodelight.methods.self_training.posterior import log_support
 from nodelight.nn.stack import Stack
 from nodelight.settings import Count, Natural, Positive, Preset, Weight
+from nodelight.training.stopping import copy_weights
 
 MIN_EMBEDDING_WIDTH = 16
 PAPER_LR, TUNED_LR = 5e-3, 3e-4
+MIN_PRETRAINING_GAIN = 0.02
+"""Pretraining is undone unless it adds this much ``log_support``. It raises the edges' part a little on any graph."""
 
 
 class Inputs(NamedTuple):
@@ -36,16 +40,21 @@ class Inputs(NamedTuple):
 
 
 class State(SelfTrainingState, total=False):
+    idf: Tensor
+    """The training graph's weight for each feature."""
     axes: Tensor
-    """The training graph's features' main directions, ``[F, D]``."""
+    """Its features' main directions, ``[F, D]``."""
     centring: dict[str, Tensor]
     """The ``Directions`` that centre them."""
+    untrained: dict[str, Tensor]
+    """The encoder's first weights, until pretraining has been judged."""
 
 
 class DAEGC(Attentive[Inputs, State], SelfTraining[Inputs, State]):
     """A graph-attention auto-encoder, refined by self-training. An epoch is linear in nodes and edges.
 
-    As in the code that reproduced the paper, embeddings have unit length, and self-loops join the target.
+    Both presets follow the code that reproduced the paper's scores: embeddings have unit length, self-loops join the
+    target, and attention covers direct neighbours.
 
     Paper: Wang et al., *Attributed Graph Clustering: A Deep Attentional Embedding Approach*, IJCAI 2019.
 
@@ -76,7 +85,6 @@ class DAEGC(Attentive[Inputs, State], SelfTraining[Inputs, State]):
     """
 
     _: KW_ONLY
-    pretrain_epochs: Natural = 10
     hidden_channels: Count = 256
     out_channels: Count | None = None
     hops: Count = 2
@@ -93,9 +101,7 @@ class DAEGC(Attentive[Inputs, State], SelfTraining[Inputs, State]):
     preset: Preset = "tuned"
 
     paper_settings: ClassVar = {
-        "pretrain_epochs": 30,
         "out_channels": 16,
-        "neighbourhood": "hops",
         "tfidf": False,
         "main_directions": False,
         "self_weight": 0.0,
@@ -127,6 +133,26 @@ class DAEGC(Attentive[Inputs, State], SelfTraining[Inputs, State]):
         if self.trainer.accumulate_grad_batches == 1:
             self.trainer.accumulate_grad_batches = max(1, int(self.trainer.num_training_batches))
         super().on_train_start()
+        if self.posterior_targets and self.main_directions and not self.refining:
+            self.state.setdefault("untrained", copy_weights(self.encoder))
+
+    def new_targets(self) -> tuple[Tensor, Tensor]:
+        if (untrained := self.state.pop("untrained", None)) and self.global_step:
+            self._undo_harmful_pretraining(untrained)
+        return super().new_targets()
+
+    def _undo_harmful_pretraining(self, untrained: dict[str, Tensor]) -> None:
+        """Pretraining sees only the edges, and on many graphs it leaves worse clusters than it started with."""
+        pretrained, gain = copy_weights(self.encoder), self._support()
+        self.encoder.load_state_dict(untrained)
+        gain -= self._support()
+        if self.ranks.gather(gain)[0] >= MIN_PRETRAINING_GAIN:
+            self.encoder.load_state_dict(pretrained)
+        else:
+            self.note("Pretraining did not improve the clusters, so self-training starts from the first weights.")
+
+    def _support(self) -> float:
+        return log_support(*self.evidence, self.kmeans_of(self.embed())[0], self.num_clusters, self.seed)
 
     @property
     def embedding_width(self) -> int:

@@ -12,12 +12,12 @@ from torch import Tensor, nn
 from typing_extensions import TypeVar
 
 from nodelight.graph.attributed import Graph
-from nodelight.graph.features import idf, tfidf
+from nodelight.graph.features import tfidf
 from nodelight.linalg.csr import Csr, Features
 from nodelight.methods.base import Inputs
 from nodelight.methods.clustering import Clustering
 from nodelight.methods.memory import feature_bytes
-from nodelight.methods.self_training.posterior import posterior_targets
+from nodelight.methods.self_training.posterior import feature_scales, posterior_targets
 from nodelight.settings import Count, Share, Weight
 from nodelight.training.targets import TargetUpdate
 
@@ -36,15 +36,15 @@ class SelfTrainingState(TypedDict, total=False):
     pretrain_clusters: Tensor
     stable_updates: int
     """How many renewals in a row have each moved less than ``tolerance`` of the nodes."""
-    idf: Tensor
-    """The training graph's weight for each feature."""
+    feature_scales: Tensor
+    """The training graph's weight for each feature in the ``Evidence``."""
 
 
 State = TypeVar("State", bound=SelfTrainingState, default=SelfTrainingState)
 
 
 class Evidence(NamedTuple):
-    """What posterior targets are made from: unit rows of tf-idf features, and edges whose weights average one."""
+    """What posterior targets are made from: unit rows of weighted features, and edges whose weights average one."""
 
     x: Features
     adj: Csr
@@ -154,28 +154,30 @@ class TargetTraining(Clustering[Inputs, State]):
         state: SelfTrainingState = self.state
         adj = graph.adj.to(self.data_device)
         adj = adj.with_values(adj.values / adj.values.mean()) if self.tags.uses_weights else adj.binary()
-        if graph.x is None:
-            return Evidence(tfidf(adj), adj)
-        x = graph.x.to(self.data_device)
-        if "idf" not in state:
-            state["idf"] = idf(x)
-        return Evidence(tfidf(x, state["idf"]), adj)
+        x = adj if graph.x is None else graph.x.to(self.data_device)
+        if "feature_scales" not in state:
+            state["feature_scales"] = feature_scales(x)
+        return Evidence(tfidf(x, state["feature_scales"]), adj)
+
+    @property
+    def evidence(self) -> Evidence:
+        assert self._evidence is not None, "no graph has been prepared for posterior targets"
+        return self._evidence
 
     def posterior(self, clusters: Tensor, count: int) -> Tensor:
         """Return the posterior targets that follow from the present clusters."""
         state: SelfTrainingState = self.state
-        assert self._evidence is not None
-        return posterior_targets(*self._evidence, clusters, state.get("pretrain_clusters", clusters), count, self.seed)
+        return posterior_targets(*self.evidence, clusters, state.get("pretrain_clusters", clusters), count, self.seed)
 
     def with_feature_scores(self, scores: Tensor) -> Tensor:
         """Add the learned function of the features to the network's scores of all nodes, ``[N, K]``."""
-        assert self._evidence is not None and self.feature_weights is not None
-        return scores + self._evidence.x @ self.feature_weights[:, : scores.shape[1]].to(scores.device)
+        assert self.feature_weights is not None
+        return scores + self.evidence.x @ self.feature_weights[:, : scores.shape[1]].to(scores.device)
 
     def posterior_term(self, scores: Tensor, nodes: Tensor | None) -> Tensor:
         """Return the KL term, given the network's scores of those nodes."""
-        assert self._evidence is not None and self.feature_weights is not None
-        x = self.on_device(self._evidence.x if nodes is None else self._evidence.x[nodes])
+        assert self.feature_weights is not None
+        x = self.on_device(self.evidence.x if nodes is None else self.evidence.x[nodes])
         scores = scores + (x @ self.feature_weights[:, : scores.shape[1]]).float()
         return self.cluster_weight * F.kl_div(scores.log_softmax(1), self.batch_targets(nodes), reduction="batchmean")
 

@@ -79,8 +79,7 @@ class SelfTraining(TargetTraining[Inputs, State]):
         if self.refining:
             self.move_centers(z)
         else:  # GPUs round differently from run to run, so every rank takes the centres of rank 0.
-            centers = kmeans(z, self.num_clusters, RESTARTS, self.seed, self.ranks)[1]
-            self.centers.copy_(self.ranks.gather(centers.cpu())[0])
+            self.centers.copy_(self.ranks.gather(self.kmeans_of(z)[1].cpu())[0])
         if self.posterior_targets:
             clusters = self.with_feature_scores(self._scores(z)).argmax(1)
             return self.posterior(clusters, self.num_clusters), clusters
@@ -88,6 +87,10 @@ class SelfTraining(TargetTraining[Inputs, State]):
         q = self.ranks.row_wise(lambda block: soft_assign(block, centers), z, len(centers))
         totals = q.sum(0)
         return self.ranks.row_wise(lambda block: sharpen(block, totals), q), q.argmax(1)
+
+    def kmeans_of(self, z: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the clusters and the centres from which self-training would start."""
+        return kmeans(z, min(self.num_clusters, len(z)), RESTARTS, self.seed, self.ranks)
 
     def _scores(self, z: Tensor) -> Tensor:
         with torch.autocast(z.device.type, enabled=False):
@@ -103,7 +106,7 @@ class SelfTraining(TargetTraining[Inputs, State]):
     def infer(self) -> Prediction:
         z = self.embed()
         if not self.refining:
-            clusters = kmeans(z, min(self.num_clusters, len(z)), RESTARTS, self.seed, self.ranks)[0]
+            clusters = self.kmeans_of(z)[0]
             return Prediction(clusters, embedding=z, pretrain_clusters=clusters)
         before = None if self.on_new_graph else self.state["pretrain_clusters"]
         if self.posterior_targets:

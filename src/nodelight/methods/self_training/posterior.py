@@ -3,7 +3,7 @@
 import torch.nn.functional as F
 from torch import Tensor
 
-from nodelight.graph.features import row_norms
+from nodelight.graph.features import idf, row_norms, tfidf
 from nodelight.graph.smoothing import hop_sum
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.randomness import sample_rows
@@ -30,8 +30,7 @@ def posterior_targets(x: Features, adj: Csr, clusters: Tensor, first: Tensor, co
         first: The clusters at the start of self-training, ``[N]``.
         count: K.
     """
-    members = F.one_hot(clusters, count).float()
-    log_prior = members.mean(0).clamp(min=1e-6).log()
+    members, log_prior = _memberships(clusters, count)
     sample = sample_rows(len(clusters), SAMPLE_SIZE, seed, clusters.device)
 
     def weighted(scores: Tensor) -> Tensor:
@@ -46,6 +45,33 @@ def posterior_targets(x: Features, adj: Csr, clusters: Tensor, first: Tensor, co
     total += weighted(linked @ log_affinity(between)).add_(log_prior)
     total.scatter_add_(1, first[:, None], total.new_full((len(total), 1), FIRST_CLUSTER_LOG_ODDS))
     return _softmax(total)
+
+
+def log_support(x: Features, adj: Csr, clusters: Tensor, count: int, seed: int = 0) -> float:
+    """Return how well the features and the edges bear out the clusters. It compares partitions of one graph and count.
+
+    It is the mean log-probability that a node's features alone give to its cluster, plus the log of the mutual
+    information between the clusters of an edge's two ends.
+    """
+    members, log_prior = _memberships(clusters, count)
+    between = members.T @ (adj @ members) + 1 / count
+    information = (between * log_affinity(between)).sum() / between.sum()
+    sample = sample_rows(len(clusters), SAMPLE_SIZE, seed, clusters.device)
+    scores = feature_scores(x, members)
+    scores = scores - scores.mean(1, keepdim=True)
+    weight = source_weight(scores[sample], members[sample], log_prior)
+    return float(information.clamp(min=1e-12).log() - F.cross_entropy(log_prior + weight * scores, clusters))
+
+
+def feature_scales(x: Features) -> Tensor:
+    """Return a weight for each column: its idf, lowered if the column still makes up much of the rows' length.
+
+    Otherwise a flag or a number that most nodes have would decide the cosines alone.
+    """
+    weights = idf(x)
+    rows = tfidf(x, weights)
+    energy = rows.with_values(rows.values.square()).column_sums() if isinstance(rows, Csr) else rows.square().sum(0)
+    return weights * (energy + energy.mean() / 3 + 1e-12) ** (-1 / 3)
 
 
 def feature_scores(x: Features, members: Tensor) -> Tensor:
@@ -84,6 +110,12 @@ def source_weight(scores: Tensor, members: Tensor, log_prior: Tensor) -> Tensor:
         expected = (_softmax(log_prior + exponent.exp2() * scores) * scores).sum()
         exponent = exponent + (observed - expected).sign() * 4 / 2**step
     return exponent.exp2() / spread
+
+
+def _memberships(clusters: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Return one-hot rows, and the log of each cluster's share of the nodes."""
+    members = F.one_hot(clusters, count).float()
+    return members, members.mean(0).clamp(min=1e-6).log()
 
 
 def _softmax(scores: Tensor) -> Tensor:
