@@ -150,6 +150,12 @@ def test_a_hold_out_hides_both_ways_of_a_mutual_relation():
     assert not married.directed and 0.5 < len(married) / 120 < 0.9
 
 
+def test_a_published_test_row_counts_even_if_its_reverse_is_a_training_row():
+    edges = people().assign(split="train")
+    edges.loc[edges.query("relation == 'married'").index[:20:2], "split"] = "test"
+    assert nl.Files(edges).load(LinkTask()).held_out.tested.sum() == 10
+
+
 def typed_shop():
     data = HeteroData(
         {
@@ -163,6 +169,17 @@ def typed_shop():
     data["film", "rev_watched", "user"].edge_index = torch.tensor(pairs).T.flip(0)
     data["film", "in", "genre"].edge_index = torch.stack([torch.arange(30), torch.arange(30) % 5])
     return data
+
+
+def test_a_table_that_only_pairs_two_others_is_a_relation():
+    data = typed_shop()
+    data["visit"].num_nodes = 3
+    data["visit", "by", "user"].edge_index = torch.tensor([[0, 1, 2], [7, 8, 9]])
+    data["visit", "to", "genre"].edge_index = torch.tensor([[2, 0], [4, 1]])
+    dataset = nl.InMemory(data).load(LinkTask())
+    visits, names = dataset.graph.relations[-1], dataset.source.nodes.directory.keys
+    assert [relation.key[1] for relation in dataset.graph.relations] == ["watched", "in", "visit"]
+    assert [*names[visits.source.numpy()], *names[visits.target.numpy()]] == ["user:7", "user:9", "genre:1", "genre:4"]
 
 
 @pytest.mark.slow

@@ -57,12 +57,13 @@ def folds(
     progress = None if links.time is None else log_progress(links, by_user=links.kind is not None)
     for fold in range(fold_count(links)):
         if progress is None:
-            whole, rest = links, links.without(shuffled[fold * size : (fold + 1) * size])
+            hidden = np.sort(shuffled[fold * size : (fold + 1) * size])
+            rest = links.without(hidden)
         else:
             end = STEP_BACK**fold
-            whole, rest = links.only(progress <= end), links.only(progress <= end * (1 - FUTURE_SHARE))
-        next_rows = links.only((progress <= end) & (progress > end * (1 - FUTURE_SHARE))) if links.repeats else None
-        hidden = np.setdiff1d(whole.edges, rest.edges, assume_unique=True) if next_rows is None else next_rows.edges
+            is_past = progress <= end * (1 - FUTURE_SHARE)
+            rest, hidden = links.only(is_past), links.only(~is_past & (progress <= end)).edges
+            hidden = hidden[rest.is_open(hidden)]
         for linked, _, count, _ in new_nodes(links, described):
             is_new = np.isin([rest.source, rest.target], draws.choice(linked, count, replace=False)).any(axis=0)
             rest = rest.only(~is_new)

@@ -29,7 +29,7 @@ def as_one_table(source: GraphTables) -> GraphTables:
     if not isinstance(typed := source.edges, Typed):
         return _with_relations_between_kinds(source, typed)
     relations: dict[RelationKey, RelationRows] = {}
-    for key, rows in typed.relations.items():
+    for key, rows in _without_junctions(typed).items():
         mirrors = (own for other, own in relations.items() if other[::-2] == key[::2] and len(own) == len(rows))
         if not any((own.adjacency.T.astype(bool) != rows.adjacency.astype(bool)).nnz == 0 for own in mirrors):
             relations[key] = rows
@@ -57,6 +57,25 @@ def as_one_table(source: GraphTables) -> GraphTables:
         edges.relation = np.repeat(np.arange(len(parts)), [len(rows) for rows in parts])
     notes = [note for note in source.notes if not note.startswith("Meta-paths")]
     return GraphTables(source.name, nodes, edges.keep(edges.source != edges.target), notes, source.columns)
+
+
+def _without_junctions(typed: Typed) -> dict[RelationKey, RelationRows]:
+    """Make a relation of each kind whose nodes only pair two others, as a database's table of order lines does."""
+    relations = dict(typed.relations)
+    for kind in typed.nodes:
+        keys = [key for key in typed.relations if kind in key[::2]]
+        parts = [typed.relations[key] for key in keys if key[2] != kind]
+        if kind == typed.target or not len(keys) == len(parts) == 2 or any(key not in relations for key in keys):
+            continue
+        if all(len(np.unique(rows.source)) == len(rows) for rows in parts):
+            _, first, second = np.intersect1d(parts[0].source, parts[1].source, return_indices=True)
+            shape, time = (parts[0].shape[1], parts[1].shape[1]), parts[0].time
+            joined = RelationRows(
+                shape, parts[0].target[first], parts[1].target[second], None, None if time is None else time[first]
+            )
+            relations = {key: rows for key, rows in relations.items() if key not in keys}
+            relations[keys[0][2], kind, keys[1][2]] = joined
+    return relations
 
 
 def _with_relations_between_kinds(source: GraphTables, edges: EdgeTable) -> GraphTables:
@@ -146,11 +165,7 @@ def hide_links(
     whole = link_graph(edges, node_type)
     if not share and not is_published:
         return whole, None
-    if edges.relation is None:
-        keys = pair_keys(edges.source, edges.target)
-    else:
-        keys = TripleGraph.of(whole).key(edges.source, edges.target, edges.relation.astype(np.int64))
-    distinct, first, slot = np.unique(keys, return_index=True, return_inverse=True)
+    distinct, slot = np.unique(_row_keys(edges, whole), return_inverse=True)
     if not share:
         assert edges.split is not None
         shown = edges.split <= TRAIN
@@ -161,7 +176,10 @@ def hide_links(
         shown = edges.time < latest_cut(slot, edges.time, share)
     else:
         shown = np.random.default_rng(seed).permutation(len(distinct))[slot] >= hidden_count(share, len(distinct))
-    graph, hidden = link_graph(edges.keep(shown), node_type), first[~np.isin(distinct, keys[shown])]
+    # A relation that runs both ways in the whole table may not do so in the rows that are shown.
+    keys = _row_keys(edges, graph := link_graph(edges.keep(shown), node_type))
+    distinct, first = np.unique(keys, return_index=True)
+    hidden = first[~np.isin(distinct, keys[shown])]
     ends = torch.from_numpy(np.stack([edges.source[hidden], edges.target[hidden]]).astype(np.int64))
     if share:  # As in ``among_known_nodes``.
         tested = (graph.adj.row_sums()[ends] > 0).all(dim=0)
@@ -174,3 +192,10 @@ def hide_links(
     return graph, held_out if relation is not None else with_non_edges(
         held_out, whole.adj, edges.sides(node_type), seed
     )
+
+
+def _row_keys(edges: EdgeTable, graph: Graph) -> np.ndarray:
+    """A number for each row, which rows share if that graph takes them for one link."""
+    if edges.relation is None:
+        return pair_keys(edges.source, edges.target)
+    return TripleGraph.of(graph).key(edges.source, edges.target, edges.relation.astype(np.int64))
