@@ -120,6 +120,7 @@ def test_one_log_alone_answers_for_those_seen_by_the_date(shop, tmp_path):
         ({"times": "orders=none"}, "orders have no times"),
         ({"target": "people"}, "no table or key column"),
         ({"label": "plan"}, "not both"),
+        ({"use": "orders.chanel"}, r"no column .* Choose from: orders\.channel"),
         ({"ignore": "nothing"}, "no column in shop"),
     ],
 )
@@ -211,3 +212,17 @@ def test_examples_that_lie_in_the_folder_are_no_table_and_their_latest_are_the_t
     assert not any("asked" in name for name in source.plan.features) and source.plan.horizon == "30 days"
     dates, parts = source.examples.dates, source.examples.parts
     assert dates[parts == TRAIN].max() < dates[parts == TEST].min() and 0.1 < (parts == TEST).mean() < 0.35
+
+
+@pytest.mark.slow
+def test_a_few_targets_and_several_classes_are_forecast(shop, tmp_path):
+    orders = shop["orders"].assign(till=lambda rows: rows["customer_id"] % 3)
+    path = as_folder({"orders": orders}, tmp_path / "log")
+    counts = nl.fit(nl.AutoRegress(), nl.Database(path, "till", forecast="count(orders)", horizon="2w"))
+    assert len(counts.predictions) == 3 and 0.5 < counts.metrics["test/total_ratio"] < 2
+    examples = own_examples(shop)
+    plans = examples["customer_id"].map(shop["customers"].set_index("customer_id")["plan"])
+    examples["label"] = (plans + examples["label"].astype(str)).where(examples["date"] < "2023-11-15")
+    data = nl.Database(as_folder(shop, tmp_path / "shop"), examples=examples, use="plan")
+    answers = nl.fit(nl.AutoClassify(), data).predictions
+    assert (answers["label"].str[:-1] == plans).mean() > 0.95

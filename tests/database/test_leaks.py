@@ -110,3 +110,11 @@ def test_totals_in_a_table_of_their_own_are_left_out(tmp_path):
     summary["lifetime_value"] = np.arange(len(summary)) % 17
     left_out = read(as_folder(shop | {"summary": summary}, tmp_path / "shop")).plan.left_out
     assert {"summary.visits", "summary.lifetime_value"} <= set(left_out)
+
+
+def test_a_link_to_a_list_of_states_is_not_followed(tmp_path):
+    shop, states = make_shop(), pd.DataFrame({"status_id": [1, 2, 3], "title": ["open", "open", "closed"]})
+    linked = {name: shop[name].assign(status_id=shop[name].index % 3 + 1) for name in ("customers", "orders")}
+    plan = read(as_folder(shop | linked | {"statuses": states}, tmp_path / "shop")).plan
+    assert set(plan.left_out) == {"customers.status_id", "orders.status_id"}
+    assert not [name for name in plan.features if "status" in name]

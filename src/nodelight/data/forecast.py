@@ -27,14 +27,15 @@ def assemble_forecast(
     examples, names, values = source.examples, list(source.plan.features), source.nodes.matrix
     assert isinstance(source.edges, EdgeTable)
     digest = xxhash.xxh3_128(values)  # type: ignore[arg-type]
-    digest.update(examples.dates)
-    digest.update(source.nodes.id_hashes)
+    digest.update(examples.dates.tobytes())
+    digest.update(source.nodes.id_hashes.tobytes())
     is_new = schema is not None and schema.fingerprint != digest.hexdigest()
     is_any = (source.plan.forecast or "").startswith("any")
     y, class_names = task.targets(source, schema.class_names if schema else ["false", "true"] * is_any)
     if y is not None and y.dim() > 1:
         raise InputError("An example takes one label. If the labels are not lists, say --data.categorical label.")
     arrays = examples.dates, source.groups, source.past.rates
+    time, group, rates = (torch.tensor(array, device="cpu") for array in arrays)
     graph = replace(
         as_graph(source.edges, None),
         x=torch.from_numpy(values),
@@ -42,7 +43,7 @@ def assemble_forecast(
         y=y,
         y_all=y if task.supervised and examples.is_default_split and not is_new else None,
         num_classes=len(class_names),
-        timeline=Timeline(*(torch.tensor(array, device="cpu") for array in arrays), source.past.rate_features),
+        timeline=Timeline(time, group, rates, source.past.rate_features),
     )
     columns = [{"name": name, "kind": "number", "shift": 0.0, "scale": 1.0, "blank": 0.0} for name in names]
     encoding = schema.encoding if schema else {"columns": columns, "matrix": None, "sparse": False}

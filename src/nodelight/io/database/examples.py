@@ -7,7 +7,7 @@ import pandas as pd
 
 from nodelight.errors import InputError
 from nodelight.io.database.question import Span
-from nodelight.io.database.times import DAY, PERIOD, read_seconds, write_date
+from nodelight.io.database.schema.times import DAY, PERIOD, read_seconds, write_date
 from nodelight.io.database.workspace import RawTable
 from nodelight.io.graph_tables import TEST, TRAIN
 from nodelight.io.inference import roles

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nodelight.io.database.drawing import TableFacts
 from nodelight.io.database.examples import Examples
 from nodelight.io.database.plan import Plan
-from nodelight.io.database.times import write_date
+from nodelight.io.database.schema.drawing import TableFacts
+from nodelight.io.database.schema.times import write_date
 from nodelight.io.graph_tables import TEST, GraphTables
 
 
@@ -33,7 +33,7 @@ class ForecastTables(GraphTables):
     """A graph with no edges, whose nodes are examples. ``nodes.matrix`` holds their scaled features.
 
     Args:
-        question: What is foreseen, in words.
+        question: What is foreseen, in words; "" if the user gave the examples.
         groups: Examples with the same number are held out together, ``[N]``.
         in_years: Whether the database's times are years.
     """

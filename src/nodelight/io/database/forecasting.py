@@ -7,22 +7,22 @@ import pandas as pd
 
 from nodelight.errors import InputError, listing
 from nodelight.io.database import examples as dated
-from nodelight.io.database.aggregates import Aggregator, path_rows
-from nodelight.io.database.drawing import draw, table_facts
 from nodelight.io.database.examples import Examples
-from nodelight.io.database.features import Feature, FeatureMaker
+from nodelight.io.database.features.aggregates import Aggregator, path_rows
+from nodelight.io.database.features.definitions import Feature, FeatureMaker
+from nodelight.io.database.features.paths import Anchor, Path, find_anchors, find_paths, ways_down
+from nodelight.io.database.features.prepared import Prepared
+from nodelight.io.database.features.selection import describe_examples, lasting_links
 from nodelight.io.database.forecast_tables import ForecastTables, Past
-from nodelight.io.database.keys import missing_link
-from nodelight.io.database.layout import Layout
 from nodelight.io.database.opening import Opened, find_target, hash_ids, name_column, require_key, target_rows
 from nodelight.io.database.options import DatabaseOptions
-from nodelight.io.database.paths import Anchor, Path, find_anchors, find_paths, ways_down
 from nodelight.io.database.plan import Plan
-from nodelight.io.database.prepared import Prepared
 from nodelight.io.database.question import Quantity, Span, parse_date
-from nodelight.io.database.selection import describe_examples, lasting_links
+from nodelight.io.database.schema.drawing import draw, table_facts
+from nodelight.io.database.schema.keys import missing_link
+from nodelight.io.database.schema.layout import Layout
+from nodelight.io.database.schema.times import DAY, are_years, write_date
 from nodelight.io.database.sources import read_one_table, table_name
-from nodelight.io.database.times import DAY, are_years, write_date
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import TRAIN, Nodes
 from nodelight.io.tables.ids import index_in, without_float_marks
@@ -280,6 +280,8 @@ class ForecastReader:
         anchors = find_anchors(
             self.layout, self.target, [(links[own], links[other]) for own, other in self.plan.lasting]
         )
+        maker = FeatureMaker(self.prepared, [])
+        anchors = [anchor for anchor in anchors if not any(map(maker.is_late, anchor.up))]
         paths = [*([self.path] if self.path else []), *find_paths(self.layout, anchors)]
         return anchors, list(dict.fromkeys(paths))
 
@@ -296,11 +298,7 @@ class ForecastReader:
         facts = table_facts(self.clock, self.prepared.at)
         notes = [*self.notes, *draw(facts)]
         notes += [f"Left out {name}: {why} (--data.use {name})." for name, why in plan.left_out.items()]
-        question = (
-            self.quantity.in_words(self.horizon)
-            if self.quantity
-            else f'"{examples.target.name if examples.target else "label"}"'
-        )
+        question = self.quantity.in_words(self.horizon) if self.quantity else ""
         no_rows = np.zeros(0, np.int64)
         return ForecastTables(
             self.database.name,

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError
-from nodelight.io.database.aggregates import Aggregator
-from nodelight.io.database.columns import is_listed, value_columns
-from nodelight.io.database.drawing import draw, table_facts
-from nodelight.io.database.features import FeatureMaker
-from nodelight.io.database.layout import Link
+from nodelight.io.database.features.aggregates import Aggregator
+from nodelight.io.database.features.columns import is_listed, value_columns
+from nodelight.io.database.features.definitions import FeatureMaker
+from nodelight.io.database.features.paths import find_anchors, find_paths
+from nodelight.io.database.features.prepared import Prepared
+from nodelight.io.database.features.selection import informative, remembered, within_budget
 from nodelight.io.database.opening import Opened, find_target, name_column, require_key
 from nodelight.io.database.options import DatabaseOptions
-from nodelight.io.database.paths import find_anchors, find_paths
 from nodelight.io.database.plan import Plan
-from nodelight.io.database.prepared import Prepared
-from nodelight.io.database.selection import informative, remembered, within_budget
+from nodelight.io.database.schema.drawing import draw, table_facts
+from nodelight.io.database.schema.layout import Link
 from nodelight.io.database.workspace import RawTable
 from nodelight.io.graph_tables import Attributes, Nodes, Relation
 from nodelight.io.inference.nodes import NodeTable, read_nodes

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError, listing, unknown
-from nodelight.io.database.drawing import draw, table_facts
-from nodelight.io.database.keys import KeyFinder
-from nodelight.io.database.layout import Layout, Link
-from nodelight.io.database.names import table_stem
 from nodelight.io.database.options import DatabaseOptions
+from nodelight.io.database.schema.drawing import draw, table_facts
+from nodelight.io.database.schema.keys import KeyFinder
+from nodelight.io.database.schema.layout import Layout, Link
+from nodelight.io.database.schema.names import table_stem
+from nodelight.io.database.schema.times import Clock
 from nodelight.io.database.sources import load_tables
-from nodelight.io.database.times import Clock
 from nodelight.io.database.workspace import RawTable, Workspace, open_workspace
 from nodelight.io.inference import roles
 from nodelight.io.reader import Reader, as_list

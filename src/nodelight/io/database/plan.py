@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from nodelight.errors import InputError
-from nodelight.io.database.columns import Column
-from nodelight.io.database.layout import Layout
-from nodelight.io.database.scaling import Scaling
+from nodelight.io.database.features.columns import Column
+from nodelight.io.database.features.scaling import Scaling
+from nodelight.io.database.schema.layout import Layout
 
 KEY = "database"
 """Its place in the record of roles."""

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError
-from nodelight.io.database.layout import Layout, Link
-from nodelight.io.database.times import DAY
+from nodelight.io.database.schema.layout import Layout, Link
+from nodelight.io.database.schema.times import DAY
 from nodelight.io.database.workspace import Workspace
 
 UNITS = {"minute": 60, "hour": 3_600, "day": DAY, "week": 7 * DAY, "month": 365.25 * DAY / 12, "year": 365.25 * DAY}

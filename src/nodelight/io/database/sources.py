@@ -9,13 +9,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from nodelight.errors import InputError
+from nodelight.errors import InputError, unknown
 from nodelight.io.database.workspace import RawTable, Workspace
 from nodelight.io.formats import excel
 from nodelight.io.formats.registry import EXCEL, TableRequest
 from nodelight.io.paths import existing, format_of, part_files, reading
-from nodelight.io.reader import Reader
-from nodelight.io.tables.table import Table
+from nodelight.io.reader import Reader, as_list
+from nodelight.io.tables.table import Table, plain
 from nodelight.urls import is_url, passwords, without_password
 
 TEXT_SUFFIXES, PARQUET_SUFFIXES = (".csv", ".tsv", ".tab"), (".parquet", ".pq")
@@ -40,12 +40,23 @@ def load_tables(space: Workspace, path: str) -> str:
         else:
             _load_file(space, source)
     space.reader.check_ignored(name, space.column_names)
+    for entry in [*as_list(space.reader.use), *as_list(space.reader.categorical)]:
+        _require_columns(space, entry)
     space.tables = {
         own: space.tables[own] for own in sorted(space.tables, key=str.casefold) if space.tables[own].columns
     }
     if not space.tables:
         raise InputError(f"{name} holds no tables. A folder's are its CSV, TSV, Parquet, JSON Lines and .xlsx files.")
     return name
+
+
+def _require_columns(space: Workspace, entry: str) -> None:
+    """Refuse a setting that lists anything but tables and columns."""
+    names = [f"{table.name}.{column}" for table in space.tables.values() for column in table.columns]
+    known = set(map(plain, [*names, *space.tables, *space.column_names, "label"]))
+    for name in [] if plain(entry) in known else entry.split(","):
+        if plain(name) not in known:
+            raise unknown("column", name, names)
 
 
 def read_one_table(reader: Reader, source: Any, role: str) -> Table:

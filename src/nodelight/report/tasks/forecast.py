@@ -151,14 +151,17 @@ class ForecastView(SupervisedView):
         periods = self.task.periods
         times = pd.to_datetime(periods["date"], format="ISO8601").to_numpy("datetime64[s]").astype(float)
         x, y = Axis.around(times), Axis.around(periods[["predicted", "actual"]].stack().dropna().to_numpy())
+        places = zip(
+            x(times).tolist(), *((100 - y(periods[name].to_numpy())).tolist() for name in ("predicted", "actual"))
+        )
         marks = [
             Mark(
-                float(left),
-                float(100 - y(np.float64(row.predicted))),
-                None if np.isnan(row.actual) else float(100 - y(np.float64(row.actual))),
+                left,
+                predicted,
+                None if np.isnan(actual) else actual,
                 f"{row.date}: predicted {self.write(row.predicted)}, happened {self.write(row.actual) or 'not yet'}",
             )
-            for left, row in zip(x(times), periods.itertuples())
+            for (left, predicted, actual), row in zip(places, periods.itertuples())
         ]
         ticks = [(marks[place].left, periods["date"].iloc[place][:10]) for place in {0, len(marks) - 1}]
         firsts = periods.reset_index(drop=True).drop_duplicates("split").query("split in ('test', 'forecast')")

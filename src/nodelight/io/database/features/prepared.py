@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError
-from nodelight.io.database.columns import Column, describe, is_listed, value_columns, why_late
-from nodelight.io.database.layout import Link
-from nodelight.io.database.times import Clock, read_seconds
+from nodelight.io.database.features.columns import Column, describe, is_listed, value_columns, why_late
+from nodelight.io.database.schema.layout import Link
+from nodelight.io.database.schema.times import Clock, read_seconds
 from nodelight.io.database.workspace import SAMPLE_ROWS, RawTable
 from nodelight.io.tables.columns import read_amounts
 from nodelight.io.tables.numbers import PLAIN, Decimal
@@ -64,6 +64,10 @@ class Prepared:
         """Return the columns that features may be made of."""
         self.table(table)
         return self.columns[table]
+
+    def count_known(self, table: str) -> int:
+        """Return how many of a table's rows lie before ``known_by``."""
+        return self.space.value(f"SELECT count(*) FROM {self.table(table)} WHERE t < {self.known_by}")
 
     def table(self, name: str) -> str:
         """Return the name of the prepared table."""

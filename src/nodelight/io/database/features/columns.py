@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from nodelight.io.database.layout import Layout
-from nodelight.io.database.names import has_word, is_id
-from nodelight.io.database.times import BIRTH, DAY, REWRITTEN, Clock, read_seconds
+from nodelight.io.database.schema.layout import Layout
+from nodelight.io.database.schema.names import has_word, is_id
+from nodelight.io.database.schema.times import BIRTH, DAY, REWRITTEN, Clock, read_seconds
 from nodelight.io.database.workspace import RawTable
 from nodelight.io.reader import Reader, as_list
 from nodelight.io.tables.columns import read_amounts

@@ -6,8 +6,8 @@ from functools import cache
 import pandas as pd
 
 from nodelight.errors import InputError, listing
-from nodelight.io.database.layout import Layout, Link
-from nodelight.io.database.names import AMOUNT_WORDS, column_stem, has_word, is_id, table_stem
+from nodelight.io.database.schema.layout import Layout, Link
+from nodelight.io.database.schema.names import AMOUNT_WORDS, column_stem, has_word, is_id, table_stem
 from nodelight.io.database.workspace import RawTable, Workspace
 from nodelight.io.tables.table import plain
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError
-from nodelight.io.database.layout import Layout
-from nodelight.io.database.names import has_word, singular, table_stem, words
+from nodelight.io.database.schema.layout import Layout
+from nodelight.io.database.schema.names import has_word, singular, table_stem, words
 from nodelight.io.database.workspace import RawTable, Workspace
 from nodelight.io.tables.numbers import read_dates
 from nodelight.io.tables.times import as_dates, unix_unit

@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.tree import DecisionTreeRegressor
 
-from nodelight.io.database.features import Feature
-from nodelight.io.database.paths import Anchor, Path
+from nodelight.io.database.features.definitions import Feature
+from nodelight.io.database.features.paths import Anchor, Path
 
 MIN_ROWS, MAX_ROWS, MIN_EACH_CLASS, MAX_CLASSES = 60, 4_000, 8, 4
 MIN_LIKENESS, MIN_EQUAL = 0.97, 0.05

@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nodelight.io.database.columns import STATE, Column, is_listed
-from nodelight.io.database.layout import Link
-from nodelight.io.database.names import singular
-from nodelight.io.database.paths import Anchor, Path, link_title, path_title, ways_up
-from nodelight.io.database.prepared import Prepared
+from nodelight.io.database.features.columns import STATE, Column, is_listed
+from nodelight.io.database.features.paths import Anchor, Path, link_title, path_title, ways_up
+from nodelight.io.database.features.prepared import Prepared
 from nodelight.io.database.question import Quantity, Span
+from nodelight.io.database.schema.layout import Link
+from nodelight.io.database.schema.names import singular
 from nodelight.io.tables.table import plain
 
 WINDOWS = (1, 4, 16)
 """In horizons."""
 RECENT_DATES = 5
+YEAR = Span(1, "year")
 QUANTITY, PRICE = re.compile("quantity|qty|^units$"), re.compile("price")
 Window = int | str | None
 """So many horizons, ``latest``, ``recent``, ``year ago``, or None for all time."""
@@ -114,13 +115,9 @@ class FeatureMaker:
         measures = list(self._measures(path))
         if amount := self.amount(quantity) if quantity and quantity.factors else self._spend(path):
             measures = [amount, *(measure for measure in measures if measure.title != amount.title)]
-        if quantity and self.horizon and 4 * self.horizon.seconds < 4 * 365 * 86_400 < 2 * self.history:
-            yield from make(
-                "count" if not quantity.factors else quantity.function,
-                amount if quantity.factors else None,
-                ["year ago"],
-                0,
-            )
+        if quantity and self.horizon and self.horizon.seconds < YEAR.seconds < self.history / 2:
+            statistic, added = (quantity.function, amount) if quantity.factors else ("count", None)
+            yield from make(statistic, added, ["year ago"], 0)
         for measure in measures:
             rank = 0 if measure is amount else 2
             if measure.kind == "number":
@@ -161,7 +158,7 @@ class FeatureMaker:
         depth = 0 if path.anchor.steps > 1 else 2 if path.steps == 1 else 1
         used = (*path.down, *path.anchor.up)
         for up in [(), *ways_up(self.layout, path.table, depth, used)]:
-            if any(self._is_late(link) for link in up):
+            if any(self.is_late(link) for link in up):
                 continue
             table = up[-1].parent if up else path.table
             if len(up) == 1 and (
@@ -172,10 +169,13 @@ class FeatureMaker:
             for column in self.prepared.columns_of(table):
                 yield from self._column_measures(table, column, up)
 
-    def _is_late(self, link: Link) -> bool:
-        """Whether the link is to a list of states, from a row that has its own time and may have changed since."""
+    def is_late(self, link: Link) -> bool:
+        """Return whether the link is to a list of states, and may have changed since its row was made.
+
+        A row that takes its time from an event, as a result does from its race, is written once.
+        """
         reader, prepared = self.prepared.space.reader, self.prepared
-        is_state = prepared.at is not None and link.table in self.layout.times and STATE.search(plain(link.name))
+        is_state = prepared.at is not None and not self.layout.time_links(link.table) and STATE.search(plain(link.name))
         if is_state and not is_listed(reader.use, link.table, link.name):
             prepared.left_out[f"{link.table}.{link.name}"] = "its name is that of a state, which may have changed since"
             return True
@@ -212,13 +212,13 @@ class FeatureMaker:
             "max": f"highest {title} of {rows}",
             "min": f"lowest {title} of {rows}",
         }
-        when = {
+        when: dict[Window, str] = {
             None: "",
             "latest": " on their last date",
             "recent": f" on their last {RECENT_DATES} dates",
             "year ago": " in the same period a year before",
         }
         if isinstance(window, int) and self.horizon:
-            when[window] = f" in the last {str(self.horizon.times(window)).removeprefix('1 ')}"  # type: ignore[index]
+            when[window] = f" in the last {str(self.horizon.times(window)).removeprefix('1 ')}"
         anchor = path.anchor.title(self.layout)
-        return names[statistic] + when[window] + (f", for {anchor}" if anchor else "")  # type: ignore[index]
+        return names[statistic] + when[window] + (f", for {anchor}" if anchor else "")

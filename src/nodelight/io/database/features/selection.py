@@ -6,19 +6,19 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError, listing
-from nodelight.io.database.aggregates import Aggregator
-from nodelight.io.database.columns import is_listed
-from nodelight.io.database.examples import Examples
-from nodelight.io.database.features import Feature, FeatureMaker
+from nodelight.io.database.examples import TEST_SHARE, Examples
+from nodelight.io.database.features.aggregates import Aggregator
+from nodelight.io.database.features.columns import is_listed
+from nodelight.io.database.features.definitions import Feature, FeatureMaker
+from nodelight.io.database.features.giveaways import find_giveaways, find_totals
+from nodelight.io.database.features.paths import Path
+from nodelight.io.database.features.prepared import Prepared
+from nodelight.io.database.features.scaling import Scaling
 from nodelight.io.database.forecast_tables import Past
-from nodelight.io.database.giveaways import find_giveaways, find_totals
-from nodelight.io.database.layout import Link
-from nodelight.io.database.paths import Path
 from nodelight.io.database.plan import Plan
-from nodelight.io.database.prepared import Prepared
 from nodelight.io.database.question import Quantity
-from nodelight.io.database.scaling import Scaling
-from nodelight.io.database.times import DAY
+from nodelight.io.database.schema.layout import Link
+from nodelight.io.database.schema.times import DAY
 
 MIN_FEATURES, MAX_FEATURES, MAX_CELLS = 60, 600, 2**26
 """Many examples get fewer features, so that there are about ``MAX_CELLS`` values in all."""
@@ -133,8 +133,7 @@ def _leaks(
     target, dates = examples.target, examples.dates
     assert target is not None
     known = np.flatnonzero(target.known if quantity else examples.learned)
-    latest = known[dates[known] >= np.quantile(dates[known], 0.8, method="lower")]
-    latest = known[dates[known] == dates[known].max()] if quantity else latest
+    latest = known[dates[known] >= np.quantile(dates[known], 1 if quantity else 1 - TEST_SHARE, method="lower")]
     found = find_totals(features, values, np.arange(examples.num_asked) if quantity else latest)
     y = target.numbers() if target.kind == "numbers" else _flags(*target.encode([]))
     found = find_giveaways(features, values, y, keys, [known, latest]) | found
@@ -153,13 +152,8 @@ def _basic_features(
     if path is None:
         dated = [own for own in maker.paths if maker.is_dated(own)]
         nearest = [own for own in dated if own.steps == dated[0].steps]
-        path = max(
-            nearest,
-            key=lambda own: maker.prepared.space.value(
-                f"SELECT count(*) FROM {maker.prepared.table(own.table)} WHERE t < {maker.prepared.known_by}"
-            ),
-            default=None,
-        )
+        sizes = {own: maker.prepared.count_known(own.table) for own in nearest}
+        path = max(sizes, key=sizes.__getitem__, default=None)
     if path is None:
         return {}
     basic = {name: Feature(name, path, name) for name in ("recency", "tenure", "dates")}

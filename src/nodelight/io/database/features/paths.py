@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from nodelight.io.database.layout import Layout, Link
-from nodelight.io.database.names import singular
+from nodelight.io.database.schema.layout import Layout, Link
+from nodelight.io.database.schema.names import singular
 
 MAX_STEPS, MAX_UP = 3, 2
 MAX_PATHS = 24

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from nodelight.io.database.times import Clock, write_date
+from nodelight.io.database.schema.times import Clock, write_date
 
 
 class TableFacts(NamedTuple):

@@ -6,18 +6,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from nodelight.io.database.features import RECENT_DATES, WINDOWS, Feature, Measure, Window
-from nodelight.io.database.layout import Link
-from nodelight.io.database.paths import Anchor, Path
-from nodelight.io.database.prepared import Prepared
+from nodelight.io.database.features.definitions import RECENT_DATES, WINDOWS, YEAR, Feature, Measure, Window
+from nodelight.io.database.features.paths import Anchor, Path
+from nodelight.io.database.features.prepared import Prepared
 from nodelight.io.database.question import Span
-from nodelight.io.database.times import DAY
+from nodelight.io.database.schema.layout import Link
+from nodelight.io.database.schema.times import DAY
 
 MAX_CELLS_AT_ONCE = 2**23
 """A query's examples times its features. A larger one is run in parts, by the keys of the anchors."""
 UNDATED = -1e18
 """The time of a row that has none, which lies before every date."""
-YEAR = Span(1, "year")
 
 
 def path_rows(prepared: Prepared, down: Sequence[Link], measures: Sequence[Measure] = ()) -> str:
