@@ -105,8 +105,7 @@ class Result(Outputs):
         _check_count(count)
         suggestions = self._links()
         if pairs is not None:
-            source, target, relations = read_pairs(pairs, suggestions.directory)
-            return suggestions.score(source, target, relations if relation is None else [relation] * len(source))
+            return suggestions.score(*read_pairs(pairs, suggestions.directory, relation, suggestions.end_kinds()))
         if node is not None:
             return suggestions.best_for(np.array([suggestions.directory.find(node)]), count, relation, incoming)
         table = suggestions.best(count, relation)

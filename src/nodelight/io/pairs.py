@@ -17,11 +17,17 @@ RELATIONS = ("relation", "predicate", "relationship", "edgetype", "type")
 ROW_IDS = ("id", "pairid", "pair", "edgeid", "linkid", "rowid", "row", "index")
 
 
-def read_pairs(source: Any, directory: NodeDirectory) -> tuple[np.ndarray, np.ndarray, pd.Series | None]:
+def read_pairs(
+    source: Any, directory: NodeDirectory, relation: str | None, end_kinds: dict[str, tuple[int, int]]
+) -> tuple[np.ndarray, np.ndarray, pd.Series | None]:
     """Return the positions of both nodes of each row of a file or a DataFrame, and any column of relations.
 
     A node goes by its id or its name. On two kinds of node, an id that both kinds have is of the kind that its column
     is named after. Failing that, a source is of the first kind and a target of the second.
+
+    Args:
+        relation: That of every row, in place of any column.
+        end_kinds: The kinds to prefer instead for each relation's source and target.
     """
     kinds = [plain(kind) for kind in directory.table["type"].unique()] if "type" in directory.table else []
     usual = [*([kinds, [f"{kind}id" for kind in kinds]] if len(kinds) == 2 else []), *roles.ENDS]
@@ -39,12 +45,14 @@ def read_pairs(source: Any, directory: NodeDirectory) -> tuple[np.ndarray, np.nd
             raise InputError(f"{table.name}: {directory.explain(first.iloc[0])}")
     named = ([column for name in names if (column := table.find([name]))] for names in usual)
     columns = next((found for found in named if len(found) == 2), None)
-    relation = table.find(RELATIONS)
-    source_column, target_column = columns or _columns_of_nodes(
-        table.without(relation) if relation else table, directory
-    )
-    ends = _positions(table, source_column, directory, 0), _positions(table, target_column, directory, 1)
-    return *ends, table.text(relation) if relation else None
+    own = table.find(RELATIONS)
+    relations = table.text(own) if own else None
+    relations = relations if relation is None else pd.Series(relation, table.frame.index)
+    codes, names = (np.zeros(len(table), int), [""]) if relations is None else relations.factorize()
+    preferred = np.array([end_kinds.get(name, (0, 1)) for name in names], int).reshape(-1, 2)[codes]
+    ends = columns or _columns_of_nodes(table.without(own) if own else table, directory)
+    sources, targets = (_positions(table, column, directory, kind) for column, kind in zip(ends, preferred.T))
+    return sources, targets, relations
 
 
 def _columns_of_nodes(table: Table, directory: NodeDirectory) -> list[str]:
@@ -62,13 +70,16 @@ def _columns_of_nodes(table: Table, directory: NodeDirectory) -> list[str]:
     return [name for name in columns if name in best]
 
 
-def _positions(table: Table, column: str, directory: NodeDirectory, kind: int) -> np.ndarray:
+def _positions(table: Table, column: str, directory: NodeDirectory, kinds: np.ndarray) -> np.ndarray:
     cells, types = table.text(column), table.find([f"{column}_type"])  # links.csv has such a column
     prefix = table.text(types) + ":" if types and "type" in directory.table else ""
 
     def search(names: pd.Series) -> np.ndarray:
         codes, texts = (prefix + names).factorize()
-        return directory.search(texts, prefer=kind)[codes]
+        found = np.zeros(len(codes), np.int64)
+        for kind in np.unique(kinds):
+            found[kinds == kind] = directory.search(texts, prefer=kind)[codes[kinds == kind]]
+        return found
 
     positions = search(cells)
     if (positions == -1).any():  # Our own CSV files put an apostrophe before an id that looks like a formula.

@@ -188,6 +188,10 @@ def test_a_typed_graph_is_asked_about_any_relation():
     table = nl.load("run").links(30, relation="watched")
     assert set(table["source_type"] + table["target_type"]) == {"userfilm"}
     assert (table["source"].astype(int) % 5 == table["target"].astype(int) % 5).all()
+    scored = nl.load("run").links(
+        pairs=pd.DataFrame({"source": [3, 3], "relation": ["in", "watched"], "target": [3, 3]})
+    )
+    assert scored["source_type"].tolist() == ["film", "user"] and scored["score"].tolist() == [1, 1]
     assert "watched" in Path("run/report.html").read_text()
 
 

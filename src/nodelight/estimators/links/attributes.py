@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -19,7 +20,7 @@ from nodelight.linalg.svd import truncated_svd
 MAX_WIDTH, MIN_WIDTH, MAX_ENTRIES = 256, 32, 2**25
 MAX_COLUMNS, MAX_TERMS, COORDINATES = 16, 128, 4
 NEAREST, SEARCH_WIDTH, MAX_SEARCHED = 5, 64, 50_000
-LIKE_NODES, MAX_TERM_PAIRS = 64, 50_000_000
+LIKE_NODES, MIN_HOLDERS, MAX_TERM_PAIRS = 64, 16, 50_000_000
 
 
 class Attributes:
@@ -49,18 +50,19 @@ class Attributes:
         reduced = (reduced - reduced[present].sum(0) / max(1, int(present.sum()))) * present[:, None]
         self.vectors, self.coordinates, self.seed = unit(reduced), reduced[:, :COORDINATES].copy(), seed
         self._columns = [_column(x, part) for part in columns[:MAX_COLUMNS]] if len(columns) > 1 else []
-        self.x, self.present, self.terms = x, present, None
+        self.x, self.present = x, present
+        self.terms: Any = None
         if isinstance(scaled, Csr):  # The main directions lose the rare words, which say the most when they are shared.
             self._columns.append(_column(scaled, slice(None)))
-            self.terms = self._columns[-1] if x.shape[1] > 1 else None
+            words: Any = self._columns[-1]
+            self.terms = with_values(words, words.data.clip(min=0)) if x.shape[1] > 1 else None
 
     @cached_property
     def like_nodes(self) -> scipy.sparse.csr_array:
         """For each node, the cubed cosines of the nodes whose ``terms`` are most like its own, ``[N, N]``."""
-        assert self.terms is not None
-        terms = with_values(self.terms, self.terms.data.clip(min=0))
-        holders = topk_per_row(terms.T.tocsr(), max(16, MAX_TERM_PAIRS // max(1, terms.nnz)))
-        return pruned_product(terms, holders, LIKE_NODES).power(3)
+        terms = self.terms
+        holders = topk_per_row(terms.T.tocsr(), max(MIN_HOLDERS, MAX_TERM_PAIRS // max(1, terms.nnz)))
+        return pruned_product(terms, holders, min(LIKE_NODES, max(MIN_HOLDERS, MAX_ENTRIES // terms.shape[0]))).power(3)
 
     def loadings(self) -> np.ndarray:
         """How each feature varies with each of the ``coordinates``, ``[F, 4]``."""

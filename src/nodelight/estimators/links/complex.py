@@ -55,7 +55,7 @@ class ComplexEmbedding(nn.Module):
             others = (query @ rivals.T).float().logsumexp(1) + math.log(size / len(sample))
             answers = functional.softplus(others - (query * second).sum(1)).mean()
         relations = functional.cross_entropy(product(conjugate(first), second) @ all_steps.T, step)
-        cubes = sum(_cubed_moduli(part) for part in (first, steps, second)) / len(start)
+        cubes = (_cubed_moduli(first) + _cubed_moduli(steps) + _cubed_moduli(second)) / len(start)
         return {"answers": answers, "relations": relation_weight * relations, "penalty": cubic_weight * cubes}
 
 

@@ -7,7 +7,7 @@ import scipy.linalg
 from scipy.sparse import csr_array, diags_array, eye_array
 
 from nodelight.estimators.links.attributes import Attributes, unit
-from nodelight.graph.links.indices import similar_items
+from nodelight.graph.links.indices import affordable_ties, similar_items
 from nodelight.graph.links.pairs import LinkGraph, contains
 from nodelight.graph.links.products import row_dots
 from nodelight.linalg.scipy_rows import entry_rows, pruned_product, topk_per_row, with_values
@@ -19,7 +19,7 @@ AGREED_WIDTH = 64
 HALF_LIVES = (0.01, 0.05, 0.25)
 """In shares of the log."""
 ROW_HALF_LIVES = (0.002, *HALF_LIVES, np.inf)
-PROFILE_TERMS = 256
+PROFILE_TERMS, CLOSEST_PEERS = 256, 16
 MIN_PEERS, MAX_PEERS, PEER_ENTRIES, POPULARITY_DAMPING = 32, 1024, 2**23, 0.3
 PERIODS, LATEST_EDGES, SUCCESSION_WINDOW, MAX_SUCCESSIONS = 32, 20, 8, 10_000_000
 
@@ -93,31 +93,34 @@ class PairFeatures:
         links = self.links
         if links.kind is None:
             return {}
-        root = np.sqrt(self.share)
+        root, ties, (users, items) = np.sqrt(self.share), affordable_ties(links), links.sides
         from_users = diags_array(root * (links.kind == 0), dtype=np.float32) @ links.adj
-        overlap = with_values(self.ties, root[entry_rows(self.ties)] * root[self.ties.indices])
-        peers = pruned_product(
-            from_users, overlap, int(np.clip(PEER_ENTRIES // len(links.sides[0]), MIN_PEERS, MAX_PEERS))
-        )
+        to_users = with_values(ties, root[entry_rows(ties)] * root[ties.indices])
+        width = int(np.clip(PEER_ENTRIES // len(users), MIN_PEERS, MAX_PEERS))
+        peers = pruned_product(from_users, to_users, width)
         peers = with_values(peers, peers.data * (entry_rows(peers) != peers.indices))
-        items = with_values(links.adj, self.share[entry_rows(links.adj)] ** POPULARITY_DAMPING)
-        products = {"peers": (_shares(peers), items), "close_peers": (_shares(peers.power(2)), links.adj)}
-        products["closest_peers"] = peers.power(4), items
-        if links.num_nodes <= CACHED_NODES:
-            alike = similar_items(links, np.arange(links.num_nodes))
-            products["close_items"] = links.adj, alike.power(2)
-            products["closest_items"] = links.adj, alike.power(5)
-        if self.attributes is not None and (terms := self.attributes.terms) is not None:
-            terms = with_values(terms, terms.data.clip(min=0))
-            profile = pruned_product(diags_array(self.share) @ links.adj, terms, PROFILE_TERMS)
-            products |= {"first_profile": (profile, terms), "second_profile": (terms, profile)}
-            products["profile_share"] = _shares(profile.power(2)), terms
-            products["like_items"] = links.adj, self.attributes.like_nodes
-            products["peers_like_items"] = (
-                pruned_product(_shares(topk_per_row(peers, 16)), links.adj, 256),
-                self.attributes.like_nodes,
-            )
-        return products
+        damped = with_values(links.adj, self.share[entry_rows(links.adj)] ** POPULARITY_DAMPING)
+        alike = eye_array(links.num_nodes, dtype=np.float32, format="csc")[:, items].tocsr() @ similar_items(
+            links, items
+        )
+        products = {
+            "peers": (_shares(peers), damped),
+            "close_peers": (_shares(peers.power(2)), links.adj),
+            "closest_peers": (peers.power(4), damped),
+            "close_items": (links.adj, alike.power(2)),
+            "closest_items": (links.adj, alike.power(5)),
+        }
+        if self.attributes is None or (terms := self.attributes.terms) is None:
+            return products
+        profile = pruned_product(diags_array(self.share) @ links.adj, terms, min(width, PROFILE_TERMS))
+        peers_items = pruned_product(_shares(topk_per_row(peers, CLOSEST_PEERS)), links.adj, min(width, PROFILE_TERMS))
+        return products | {
+            "first_profile": (profile, terms),
+            "second_profile": (terms, profile),
+            "profile_share": (_shares(profile.power(2)), terms),
+            "like_items": (links.adj, self.attributes.like_nodes),
+            "peers_like_items": (peers_items, self.attributes.like_nodes),
+        }
 
     @cached_property
     def _row_counts(self) -> tuple[Columns, Columns]:

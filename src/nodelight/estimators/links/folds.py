@@ -21,13 +21,13 @@ class NewNodes(NamedTuple):
     """The nodes of one kind that have attributes.
 
     Args:
-        count: How many ``linked`` ones a fold hides wholly, to stand in for the ``unlinked``.
+        hidden: How many ``linked`` ones a fold hides wholly, to stand in for the ``unlinked``.
         pace: How many links an unlinked one is expected to gain, against one that stands in for it.
     """
 
     linked: np.ndarray
     unlinked: np.ndarray
-    count: int
+    hidden: int
     pace: float
 
 
@@ -65,8 +65,8 @@ def folds(
             rest, hidden = links.only(is_past), links.only(~is_past & (progress <= end)).edges
             hidden = hidden[rest.is_open(hidden)]
         for linked, _, count, _ in new_nodes(links, described):
-            is_new = np.isin([rest.source, rest.target], draws.choice(linked, count, replace=False)).any(axis=0)
-            rest = rest.only(~is_new)
+            new = draws.choice(linked, count, replace=False)
+            rest = rest.only(~np.isin(rest.source, new) & ~np.isin(rest.target, new))
             hidden = np.setdiff1d(links.edges, rest.edges, assume_unique=True) if progress is None else hidden
         yield rest, hidden
 

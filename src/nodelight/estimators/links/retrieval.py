@@ -1,5 +1,7 @@
 """Finding the few pairs that are worth scoring, for the whole graph or for many nodes at once."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from scipy.sparse import csr_array, diags_array
@@ -50,30 +52,29 @@ class NodeCandidates:
         self.features, self.links = features, (links := features.links)
         others, size = links.sides[1 - side], links.num_nodes
         self.popular = others[np.argsort(-activity[others], kind="stable")]
-        pairs = [pair for name, pair in (features.kind_products | features.products).items() if name in SPARSE]
+        pairs: list[Any] = [
+            pair for name, pair in (features.kind_products | features.products).items() if name in SPARSE
+        ]
         self.sparse = [(pair[side], pair[1 - side].T.tocsr()) for pair in pairs]
         if links.kind is None:
             self.sparse.append((features.ties, features.step))
         if links.repeats:
             self.sparse.append((diags_array(np.ones(size)).tocsr(), links.matrix(links.recent_rows(0.1))))
         # Vectors are compared with the most active nodes, and on two kinds also with the new ones, which have no edges.
-        pool = max(MIN_POOL, MAX_COMPARED // len(links.sides[side]))
-        names = ["first_taste"] if links.kind is not None else ["fine_rank", "attributes_2", "attributes"]
-        if links.kind is not None and not features.kind_products.get("first_profile"):
-            names.append("second_fits")
-        pools = [(name, self.popular[:pool]) for name in names]
+        room = max(MIN_POOL, MAX_COMPARED // len(links.sides[side]))
+        active, new = self.popular[:room], others[links.degree[others] == 0][:room]
+        pools = [(name, active) for name in ("fine_rank", "attributes_2", "attributes")]
         if links.kind is not None:
-            pools += [(name, others[links.degree[others] == 0][:pool]) for name in ("first_fits", "second_fits")]
+            pools = [("first_taste", active), ("first_fits", new), ("second_fits", new)]
+            pools += [] if "profile_share" in features.kind_products else [("second_fits", active)]
         self.dense = [
-            (factors[side], torch.from_numpy(factors[1 - side][nodes]), nodes)
-            for name, nodes in pools
-            if len(nodes) and (factors := features.products.get(name))
+            (features.products[name][side], torch.from_numpy(features.products[name][1 - side][pool]), pool)
+            for name, pool in pools
+            if len(pool) and name in features.products
         ]
         if links.kind is not None and features.attributes is not None:  # A new node asks by its own attributes.
             own, around = features.products["first_fits"]
-            self.dense.append(
-                (own * (links.degree == 0)[:, None], torch.from_numpy(around[self.popular[:pool]]), self.popular[:pool])
-            )
+            self.dense.append((own * (links.degree == 0)[:, None], torch.from_numpy(around[active]), active))
 
     def __call__(self, nodes: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each node, several times its count of open pairs: the node's index, and the pair's key."""
@@ -87,17 +88,14 @@ class NodeCandidates:
             factors.append((topk_per_row(self.features.two_steps(nodes), PATH_MIDDLES), self.features.ties))
         rankings = [best_columns(left, right, barred, width) for left, right in factors]
         rankings += [_best_in_pool(left[nodes], right, pool, barred, width) for left, right, pool in self.dense]
-        asker, other, votes = [], [], []
-        for best in rankings:
-            row, rank = np.nonzero(best >= 0)
-            asker, other, votes = [*asker, row], [*other, best[row, rank]], [*votes, 1 / (RANK_OFFSET + rank)]
         # The most active nodes get a weak vote, which fills the list of a node that nothing else is known about.
         row, rank = spans(0 * counts, np.minimum(counts + 1 + np.diff(barred.indptr), len(self.popular)))
-        entries = (
-            np.concatenate([*votes, 0.5 / (RANK_OFFSET + rank)]),
-            (np.concatenate([*asker, row]), np.concatenate([*other, self.popular[rank]])),
-        )
-        merged = csr_array(entries, barred.shape)
+        ballots = [(row, self.popular[rank], 0.5 / (RANK_OFFSET + rank))]
+        for best in rankings:
+            row, rank = np.nonzero(best >= 0)
+            ballots.append((row, best[row, rank], 1 / (RANK_OFFSET + rank)))
+        asker, other, votes = map(np.concatenate, zip(*ballots))
+        merged = csr_array((votes, (asker, other)), barred.shape)
         row = entry_rows(merged)
         keys = links.key(nodes[row], merged.indices)
         kept = np.flatnonzero(links.is_open(keys))

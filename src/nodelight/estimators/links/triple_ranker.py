@@ -87,9 +87,8 @@ class TripleRanker(TripleScorer):
         cls, state: Any, links: TripleGraph, flags: csr_array, node_keys: Tensor | None, is_new: bool
     ) -> "TripleRanker":
         """Take a ``state`` on the CPU. In another graph, a node that ComplEx has not seen gets a vector of zeros."""
-        rules = Rules(
-            **{name: part if isinstance(part, int) else part.numpy() for name, part in state["rules"].items()}
-        )  # type: ignore[arg-type]
+        saved = state["rules"]
+        rules = Rules(saved["relation"].numpy(), saved["code"].numpy(), saved["confidence"].numpy(), saved["max_cost"])
         vectors, blend = state["vectors"], None
         if vectors and is_new and node_keys is not None:
             known, order = state["node_keys"].sort()

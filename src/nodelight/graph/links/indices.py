@@ -11,7 +11,8 @@ from nodelight.linalg.scipy_rows import budgeted, entry_rows, product_costs, pru
 
 NEIGHBOUR_INDICES = ("common_neighbours", "adamic_adar", "resource_allocation")
 FREE_PATHS, PATHS_PER_EDGE = 50_000_000, 64
-MAX_TIES, SIMILAR_ITEMS = 256, 100
+MIN_TIES, MAX_TIES, MAX_PATHS = 16, 256, 100_000_000
+SIMILAR_ITEMS, MAX_SIMILAR_PAIRS = 100, 2**23
 
 
 def neighbour_weights(links: LinkGraph, index: str) -> np.ndarray:
@@ -40,11 +41,17 @@ def classic_indices(links: LinkGraph, keys: np.ndarray) -> dict[str, np.ndarray]
     return scores | attachment
 
 
+def affordable_ties(links: LinkGraph) -> csr_array:
+    """``strength``, with so few ties left to each hub that all the paths of two steps can be followed."""
+    return links.capped(int(np.clip(MAX_PATHS // max(1, len(links.edges)), MIN_TIES, MAX_TIES)))
+
+
 def similar_items(links: LinkGraph, items: np.ndarray) -> csr_array:
     """For each of these nodes, the cosine between its neighbours and those of the nodes that are most like it."""
-    ties, scale = links.capped(MAX_TIES), np.maximum(links.degree, 1) ** -0.5
+    ties, scale = affordable_ties(links), np.maximum(links.degree, 1) ** -0.5
     to_users, to_items = with_values(ties, scale[entry_rows(ties)]), with_values(ties, scale[ties.indices])
-    return pruned_product(to_users[items], to_items, SIMILAR_ITEMS)
+    count = int(np.clip(MAX_SIMILAR_PAIRS // max(1, len(links.sides[1])), MIN_TIES, SIMILAR_ITEMS))
+    return pruned_product(to_users[items], to_items, count)
 
 
 def item_to_item_pairs(links: LinkGraph, count: int) -> np.ndarray:

@@ -1,14 +1,16 @@
 """Chosen entries of a product of two matrices, which is never made whole. Numba is imported when it is first needed."""
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy.sparse import csr_array
 
-Matrix = csr_array | np.ndarray
+Matrix: TypeAlias = csr_array | np.ndarray
 
 
 def row_dots(left: Matrix, right: Matrix, i: np.ndarray, j: np.ndarray) -> np.ndarray:
     """``left[i] . right[j]`` for each pair, of two dense matrices or of two sparse ones."""
-    if isinstance(left, np.ndarray):
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):
         step = max(1, 2**16 // left.shape[1])
         parts = [slice(start, start + step) for start in range(0, max(1, len(i)), step)]
         return np.concatenate([np.einsum("pd,pd->p", left[i[part]], right[j[part]]) for part in parts])

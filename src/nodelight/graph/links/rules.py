@@ -142,7 +142,7 @@ class Paths:
         if self._rules is not None:
             return self._rules
         links, draws = self.links, np.random.default_rng(0)
-        sample = draws.choice(links.steps[0], 32) if len(links.edges) else []
+        sample = draws.choice(links.steps[0], 32) if len(links.edges) else links.edges
         max_cost = next(
             cost
             for cost in PATH_COSTS

@@ -76,12 +76,11 @@ class Decoding:
             ways = (False, True) if self.is_symmetric(np.array(relation)) else (backwards,)
             queries = [self.decoder.queries(torch.from_numpy(nodes[rows]), relation, way) for way in ways]
             if queries[0] is None:
-                ends = np.repeat(nodes[rows], len(pool)), np.tile(pool, len(nodes[rows]))
-                logits = torch.from_numpy(
-                    self._logits(*ends[:: -1 if backwards else 1], np.full(len(ends[0]), relation))
-                )
+                own, other = np.repeat(nodes[rows], len(pool)), np.tile(pool, len(nodes[rows]))
+                source, target = (other, own) if backwards else (own, other)
+                logits = torch.from_numpy(self._logits(source, target, np.full(len(own), relation)))
             else:
-                logits = sum(queries) @ others.T  # type: ignore[arg-type]
+                logits = torch.stack(queries).sum(0) @ others.T  # type: ignore[arg-type]
             best = (
                 logits.view(len(nodes[rows]), len(pool)).topk(min(len(pool), int(counts[rows].max()))).indices.numpy()
             )

@@ -120,7 +120,7 @@ class TripleScorer(LinkScorer):
         links = self.links
         relations = np.arange(len(links.names)) if relation is None else np.array([relation])
         may_send = links.may_start[relations][:, links.kind[nodes]].any(axis=0) & (not incoming)
-        steps = np.where(may_send[:, None], relations, links.inverse[relations])
+        steps = np.where(np.reshape(may_send, (-1, 1)), relations, links.inverse[relations])
         asker, column = np.nonzero(links.may_start[steps, links.kind[nodes][:, None]])
         found = self.answer(nodes[asker], steps[asker, column], counts[asker])
         return found._replace(asker=asker[found.asker])

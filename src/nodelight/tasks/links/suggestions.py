@@ -71,20 +71,22 @@ class Suggestions:
         links, number = self.scorer.links, self._number(relation)
         if isinstance(links, TripleGraph):
             steps = np.arange(len(links.names)) if number is None else np.array([number])
-            nodes = np.flatnonzero(links.may_start[links.inverse[steps] if incoming else steps].any(axis=0)[links.kind])
+            nodes = np.unique(
+                np.concatenate([links.starters(int(step)) for step in (links.inverse[steps] if incoming else steps)])
+            )
         else:
             nodes = links.sides[incoming]
         size = max(1, BLOCK_ROWS // count)
         for start in progress(range(0, max(1, len(nodes)), size), "listing links"):
             yield self.best_for(nodes[start : start + size], count, relation, incoming)
 
-    def score(self, source: np.ndarray, target: np.ndarray, relations: Sequence[str] | None = None) -> pd.DataFrame:
+    def score(self, source: np.ndarray, target: np.ndarray, relations: pd.Series | None = None) -> pd.DataFrame:
         """A row for each of these links. Where a graph has relations and none is named, the likeliest one is scored."""
         links = self.scorer.links
         if not isinstance(links, TripleGraph):  # It has one relation, whatever a table calls that.
             keys = links.key(source, target)
         elif relations is not None:
-            codes, names = pd.Series(relations).factorize()
+            codes, names = relations.factorize()
             keys = links.key(source, target, np.array([self._number(name) for name in names], np.int64)[codes])
         else:
             keys = links.key(source[:, None], target[:, None], np.arange(len(links.names)))
@@ -99,6 +101,14 @@ class Suggestions:
         reasons = np.select(list(cases.values()), list(cases), apart).astype(object)
         reasons[is_open] = self._reasons(keys[is_open], source[is_open], target[is_open])
         return self._table(keys, source, target, scores, reasons)
+
+    def end_kinds(self) -> dict[str, tuple[int, int]]:
+        """The usual kinds of each relation's source and target, by which ids that several kinds have are read."""
+        links = self.scorer.links
+        if not isinstance(links, TripleGraph):
+            return {}
+        usual = links.may_start.argmax(axis=1).tolist()
+        return {name: (usual[step], usual[links.inverse[step]]) for step, name in enumerate(links.names)}
 
     def _scores(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The scores, and which links the scorer gave them to. Of the others, an edge scores 1 and the rest 0."""

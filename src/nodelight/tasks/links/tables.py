@@ -96,12 +96,10 @@ def _joined_attributes(kinds: dict[str, Nodes]) -> Attributes | None:
     tables = {kind: nodes.attributes for kind, nodes in kinds.items() if nodes.attributes and nodes.attributes.kept}
     if not tables:
         return None
-    frames = [
-        tables[kind].table.to_frame(tables[kind].kept).add_prefix(f"{kind}.")
-        if kind in tables
-        else pd.DataFrame(index=range(len(nodes.ids)))
-        for kind, nodes in kinds.items()
-    ]
+    frames = [pd.DataFrame(index=range(len(nodes.ids))) for nodes in kinds.values()]
+    for place, kind in enumerate(kinds):
+        if kind in tables and (frame := tables[kind].table.to_frame(tables[kind].kept)) is not None:
+            frames[place] = frame.add_prefix(f"{kind}.")
     lists = {
         field: [f"{kind}.{name}" for kind, own in tables.items() for name in getattr(own, field) if name in own.kept]
         for field in ("columns", "categorical", "kept", "wanted")
@@ -123,17 +121,15 @@ def link_graph(edges: EdgeTable, node_type: np.ndarray | None) -> Graph:
     if edges.relation is not None and node_type is not None:
         graph.node_type = torch.from_numpy(node_type)
     for number, name in enumerate(edges.relation_names if edges.relation is not None else ()):
-        own = edges.keep(edges.relation == number)
+        own = edges.keep(np.asarray(edges.relation == number))
         source, target = own.source.astype(np.int64), own.target.astype(np.int64)
         is_mirrored = len(own) > 0 and np.isin(target << 32 | source, source << 32 | target).all()
         joins_kinds = node_type is not None and (node_type[source] != node_type[target]).any()
         directed = bool(edges.directed or joins_kinds) and not is_mirrored
-        ends, time = (
-            map(torch.from_numpy, (source, target)),
-            None if own.time is None else torch.tensor(own.time, device="cpu"),
-        )
+        time = None if own.time is None else torch.tensor(own.time, device="cpu")
         key = PLAIN_RELATION[0], name, PLAIN_RELATION[2]
-        graph.named_relations.append(Relation(key, graph.adj.shape, *ends, time=time, directed=directed))  # type: ignore[misc]
+        first, second = torch.from_numpy(source), torch.from_numpy(target)
+        graph.named_relations.append(Relation(key, graph.adj.shape, first, second, time=time, directed=directed))
     return graph
 
 
