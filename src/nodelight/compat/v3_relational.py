@@ -2,7 +2,7 @@
 
 from typing import Any
 
-TRAINING_LABELS_ONLY = {"all_labels": False}
+TRAINING_LABELS_ONLY = {"all_labels": False, "calibrate": False}
 SECOND_ORDER_ONLY = {"first_order_weight": 0.0, "second_order_weight": 1.0}
 OLD_SETTINGS = {"inference", "start", "annealing", "tolerance", "burn_in", "count_walks"}
 

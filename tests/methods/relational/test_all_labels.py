@@ -21,9 +21,9 @@ def graph(split=None):
 @pytest.mark.parametrize("name", NAMES)
 def test_each_node_has_the_answer_of_a_run_with_the_labels_that_it_may_use(name):
     def chances(split):
-        return fit(getattr(nl, name)(), graph(split), max_epochs=3).predictions["p_a"].to_numpy()
+        return fit(getattr(nl, name)(calibrate=False), graph(split), max_epochs=3).predictions["p_a"].to_numpy()
 
-    own = fit(getattr(nl, name)(), graph(), max_epochs=3).predictions
+    own = fit(getattr(nl, name)(calibrate=False), graph(), max_epochs=3).predictions
     from_training, from_all = chances(own["split"].to_numpy()), chances(["train"] * 40 + [""] * 40)
     assert own["p_a"][:40].tolist() == pytest.approx(from_training[:40])
     assert own["p_a"][40:].tolist() == pytest.approx(from_all[40:]) != from_training[40:].tolist()

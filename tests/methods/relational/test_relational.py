@@ -8,6 +8,7 @@ import nodelight as nl
 from benchmarks.common import make
 from nodelight.io.graph_tables import TEST
 from nodelight.methods.relational import base as relational
+from nodelight.methods.relational.collective import earned_trust
 from nodelight.methods.relational.drift import Agreement
 from nodelight.tasks.splits import choose_split
 from tests.helpers import METHODS, close, fit, random_graph, seeds
@@ -182,3 +183,19 @@ def test_the_known_share_is_independent_of_labels_drawn_from_the_same_seed():
     y[np.random.default_rng(0).permutation(1000)[:200]] = 1
     parts, _ = choose_split(y, {}, None, 0.5, seed=0)
     assert 0.15 < y[parts == TEST].float().mean() < 0.25
+
+
+def test_trust_by_hand():
+    """One sure answer of two classes has the likelihood (1 + w) / 2 if right, and (1 - w) / 2 if wrong."""
+    sure = torch.tensor([[1.0, 0.0]]).double()
+    assert earned_trust(sure, torch.tensor([0])) == pytest.approx(5 / 9, abs=1e-4)
+    assert earned_trust(sure, torch.tensor([1])) == pytest.approx(1 / 3, abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", [nl.CDRN, nl.NBC, nl.NLB2])
+def test_random_labels_earn_little_confidence(kind):
+    data = nl.Planted(400, 2, num_features=0).to_pyg()
+    labels = torch.randint(2, (400,), generator=torch.Generator().manual_seed(0))
+    data = type(data)(edge_index=data.edge_index, y=torch.where(torch.arange(400) < 100, labels, -1), num_nodes=400)
+    plain, calibrated = (fit(kind(calibrate=setting), data, max_epochs=20).predictions for setting in (False, True))
+    assert calibrated["label"].equals(plain["label"]) and calibrated["confidence"][100:].mean() < 0.65

@@ -22,7 +22,7 @@ from nodelight.settings import Natural, Share, Weight
 EMPTY = 1e-9
 """A row with a smaller sum holds no evidence."""
 MAX_SEQUENTIAL_NODES = 200_000
-NETKIT_SETTINGS = {"start": "prior", "stop_drift": False}
+NETKIT_SETTINGS = {"start": "prior", "stop_drift": False, "calibrate": False}
 """Collective inference as in NetKit (Macskassy and Provost, 2007)."""
 
 

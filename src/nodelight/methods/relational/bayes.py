@@ -73,7 +73,12 @@ class NBC2(NBC):
     second_order_weight: Weight = 0.5
 
     reach = 2
-    paper_settings: ClassVar = {"first_order_weight": 0.0, "second_order_weight": 1.0, "stop_drift": False}
+    paper_settings: ClassVar = {
+        "first_order_weight": 0.0,
+        "second_order_weight": 1.0,
+        "stop_drift": False,
+        "calibrate": False,
+    }
 
     def learn(self, sums: NeighbourSums, known: KnownLabels) -> Tensor:
         """Return a table for each order, ``[2C, C]``. A message then has C columns for each order."""

@@ -20,6 +20,7 @@ from nodelight.tasks.prediction import Prediction
 
 EXAMPLES, EXAMPLES_PER_CLASS = 10_000, 100
 """Each sweep scores and refits on a sample of the known nodes, of the larger of these two sizes."""
+TRUST_STEPS = 200
 
 
 class RelationalState(TypedDict, total=False):
@@ -82,10 +83,12 @@ class Collective(ClassificationMixin[Any, RelationalState], SolverMethod[Any, Re
     Args:
         all_labels: Where nodelight made the split, also run a second inference from every label. It answers only for
             the nodes that have none, so the validation and test scores stay those of the first.
+        calibrate: Flatten the probabilities as far as the validation labels call for. No predicted class changes.
     """
 
     _: KW_ONLY
     all_labels: bool = True
+    calibrate: bool = True
 
     tags = Tags(needs_features=False)
     train_only_settings: ClassVar = {"all_labels": False}
@@ -124,11 +127,18 @@ class Collective(ClassificationMixin[Any, RelationalState], SolverMethod[Any, Re
         return terms
 
     def infer(self) -> Prediction:
-        probabilities = self._probabilities()
+        probabilities, graph = self._probabilities(), self.attached.graph
+        trust = 1.0
+        if self.calibrate and graph.y is not None and graph.val is not None and len(graph.val):
+            trust = earned_trust(probabilities[graph.val.to(probabilities.device)].cpu(), graph.y[graph.val].cpu())
         if "all_labels" in self.state:
             labelled = self.state["all_labels"]["known_nodes"]
             with self._second_inference():
                 probabilities = self._probabilities().index_copy(0, labelled, probabilities[labelled])
+        if trust < 1:
+            known = self.state["known_nodes"]
+            flattened = trust * probabilities + (1 - trust) / probabilities.shape[1]
+            probabilities = flattened.index_copy(0, known, probabilities[known])
         return Prediction(probabilities=probabilities)
 
     @contextmanager
@@ -141,3 +151,11 @@ class Collective(ClassificationMixin[Any, RelationalState], SolverMethod[Any, Re
         finally:
             state["all_labels"] = self.state
             self.state, self.attached.inputs = state, inputs._replace(all_labels=self.attached.inputs)
+
+
+def earned_trust(probabilities: Tensor, y: Tensor) -> float:
+    """Return the weight of these probabilities in a mixture with even odds: its posterior mean, from a flat prior."""
+    weights = (torch.arange(TRUST_STEPS, dtype=torch.float64, device=y.device) + 0.5) / TRUST_STEPS
+    chances = probabilities.gather(1, y[:, None])[:EXAMPLES]
+    likelihood = (weights * chances + (1 - weights) / probabilities.shape[1]).log().sum(0)
+    return float(likelihood.softmax(0) @ weights)

@@ -46,7 +46,7 @@ class LinBP(Collective):
     cancel_echo: bool = False
     preset: Preset = "tuned"
 
-    paper_settings: ClassVar = {"cancel_echo": True}
+    paper_settings: ClassVar = {"cancel_echo": True, "calibrate": False}
     default_epochs = 20
 
     def _start(self, graph: Graph) -> Inputs:

@@ -70,7 +70,7 @@ class NLB2(NLB):
     """
 
     reach = 2
-    paper_settings: ClassVar = {"refit": False, "stop_drift": False}
+    paper_settings: ClassVar = {"refit": False, "stop_drift": False, "calibrate": False}
 
     def informed(self, has_evidence: NeighbourSums) -> Tensor:
         return has_evidence.first | has_evidence.second

@@ -31,7 +31,7 @@ class WVRN(Relational):
     _: KW_ONLY
     preset: Preset = "tuned"
 
-    paper_settings: ClassVar = {"start": "prior"}
+    paper_settings: ClassVar = {"start": "prior", "calibrate": False}
 
     def vote(self, sums: NeighbourSums) -> Tensor:
         return self.or_prior(sums.first)
@@ -99,7 +99,7 @@ class CPDRN(Relational):
     preset: Preset = "tuned"
 
     reach = 2
-    paper_settings: ClassVar = {"sharpness": 1.0, "use_prior": False, "stop_drift": False}
+    paper_settings: ClassVar = {"sharpness": 1.0, "use_prior": False, "stop_drift": False, "calibrate": False}
 
     def learn(self, sums: NeighbourSums, known: KnownLabels) -> Tensor:
         return reference_vectors(sums.second, known)
