@@ -226,3 +226,10 @@ def test_a_few_targets_and_several_classes_are_forecast(shop, tmp_path):
     data = nl.Database(as_folder(shop, tmp_path / "shop"), examples=examples, use="plan")
     answers = nl.fit(nl.AutoClassify(), data).predictions
     assert (answers["label"].str[:-1] == plans).mean() > 0.95
+
+
+def test_a_stray_cell_in_a_summed_column_is_named_even_outside_the_sample(shop, tmp_path, monkeypatch):
+    monkeypatch.setattr("nodelight.io.database.features.prepared.SAMPLE_ROWS", 20)
+    lines = shop["lines"].assign(quantity=lambda rows: rows["quantity"].astype(str).mask(rows.index == 3, "#N/A?"))
+    with pytest.raises(nl.InputError, match=r'lines\.quantity holds "#N/A\?"'):
+        read(as_folder(shop | {"lines": lines}, tmp_path / "shop"), forecast=SPEND)

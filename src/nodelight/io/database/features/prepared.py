@@ -4,8 +4,6 @@ A prepared table has the time ``t``, which is NULL if it is undated, its key ``k
 for each link, and a ``c<n>`` for each column that is used.
 """
 
-from functools import partial
-
 import numpy as np
 import pandas as pd
 
@@ -158,15 +156,20 @@ class Prepared:
         return f"if({own} IS NULL, NULL, coalesce(list_position(${len(parameters)}::VARCHAR[], {own}), 0))::TINYINT"
 
     def _number(self, raw: RawTable, texts: pd.Series, rows: str, required: bool = False) -> str:
+        """SQL for a column's numbers. Other cells are blanks, unless numbers are ``required``."""
         name, decimal = str(texts.name), self.space.reader.decimal
-        if texts.dropna().str.fullmatch(PLAIN).all() and decimal != "," and raw.delimiter != ";":
-            number = f"TRY_CAST({raw.columns[name]} AS DOUBLE)"
-            return f"if(abs({number}) < {MAX_MAGNITUDE}, {number}, NULL)"
-        convert = partial(_amounts, raw, decimal=decimal)
-        if required and (strays := texts[np.isnan(convert(texts)) & ~_blank(raw, texts)]).size:
-            raise InputError(
-                f'{raw.name}.{name} holds "{strays.iloc[0]}", which is not a number, so it cannot be added up.'
-            )
+        own = raw.columns[name]
+        number = f"if(abs(TRY_CAST({own} AS DOUBLE)) < {MAX_MAGNITUDE}, TRY_CAST({own} AS DOUBLE), NULL)"
+        is_plain = texts.dropna().str.fullmatch(PLAIN).all() and decimal != "," and raw.delimiter != ";"
+        if is_plain and not (required and self.space.value(f"SELECT count({own}) > count({number}) FROM {rows}")):
+            return number
+
+        def convert(distinct: pd.Series) -> np.ndarray:
+            values = _amounts(raw, distinct, decimal)
+            for stray in distinct[np.isnan(values) & ~_blank(raw, distinct)][:1] if required else ():
+                raise InputError(f'{raw.name}.{name} holds "{stray}", which is not a number. Correct it, or blank it.')
+            return values
+
         return self.space.converted(raw, name, convert, rows)
 
     def _refuse_repeats(self, raw: RawTable, key: tuple[str, ...], rows: str) -> None:
