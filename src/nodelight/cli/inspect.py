@@ -1,4 +1,4 @@
-"""``nodelight inspect``. For files, it never imports torch, and so answers at once."""
+"""``nodelight inspect``. For files and for a database's schema, it never imports torch, and so answers at once."""
 
 from dataclasses import fields
 from pathlib import Path
@@ -11,6 +11,8 @@ from nodelight.cli.lists import with_lists_joined
 from nodelight.compat import upgrade_config
 from nodelight.configs import read_yaml
 from nodelight.errors import printable
+from nodelight.io.database.opening import describe_schema
+from nodelight.io.database.options import DatabaseOptions
 from nodelight.io.files import read_files
 from nodelight.io.graph_tables import PARTS, GraphTables, Typed
 from nodelight.io.options import PATH_SETTINGS, FileOptions
@@ -21,6 +23,10 @@ from nodelight.io.tables.columns import count_features, fit_encoding
 
 def run(command: str, args: list[str]) -> None:
     """Print the summary of the graph that the arguments name."""
+    if args[:2] == ["--data", "Database"]:
+        settings = _parsed(DatabaseOptions, with_lists_joined(args)[2:], {})
+        if settings is not None and not (database := DatabaseOptions(**settings)).is_asked:
+            return print(printable("\n".join(describe_schema(database))))
     options = file_options(args)
     # A folder with one called raw in it may be OGB's, which is read through PyG.
     if options is None or options.text_model or (options.path and Path(options.path, "raw").is_dir()):
@@ -36,25 +42,29 @@ def file_options(args: list[str]) -> FileOptions | None:
 
     Anything else is left to the parser of ``fit``, and so are ``--help`` and every mistake.
     """
-    parser = ArgumentParser(prog="inspect", exit_on_error=False, add_help=False, allow_abbrev=False)
-    for option in fields(FileOptions):  # add_class_arguments would look into the package, and so import torch.
-        parser.add_argument(f"--data.{option.name}", type=option.type, default=option.default)
     written: dict[str, Any] | None = {}
     args = with_lists_joined(args)
     if len(args) > 1 and args[0] in ("-c", "--config") and Path(args[1]).is_file():
         written, args = _file_settings(read_yaml(Path(args[1]))), args[2:]
     elif args[:2] == ["--data", "Files"]:
         args = args[2:]
-    if written is None:
-        return None
-    try:
-        settings = parser.parse_args(args, parser.parse_object({"data": written})).data.as_dict()
-    except ArgumentError:
+    if written is None or (settings := _parsed(FileOptions, args, written)) is None:
         return None
     for name in PATH_SETTINGS:
         if isinstance(settings[name], str):
             settings[name] = str(Path(settings[name]).expanduser().absolute())
     return FileOptions(**settings)
+
+
+def _parsed(kind: type, args: list[str], written: dict[str, Any]) -> dict[str, Any] | None:
+    """The fields of a class of options, from a config and then the arguments; or None if those say anything else."""
+    parser = ArgumentParser(prog="inspect", exit_on_error=False, add_help=False, allow_abbrev=False)
+    for option in fields(kind):  # add_class_arguments would look into the package, and so import torch.
+        parser.add_argument(f"--data.{option.name}", type=option.type, default=option.default)
+    try:
+        return parser.parse_args(args, parser.parse_object({"data": written})).data.as_dict()
+    except ArgumentError:
+        return None
 
 
 def summarize_tables(tables: GraphTables) -> Summary:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 MEMORY_LIMIT = "1200MB"
 """Beyond this, DuckDB spills to the temporary folder."""
+MAX_THREADS = 4
 SAMPLE_ROWS = 20_000
 BLANKS = ("", "null", "NaN", "nan", "NaT", *roles.NULL_IDS)
 
@@ -198,7 +199,7 @@ def open_workspace(reader: Reader) -> Iterator[Workspace]:
         settings: dict[str, Any] = {
             "temp_directory": folder,
             "memory_limit": MEMORY_LIMIT,
-            "threads": min(pa.cpu_count(), 8),  # Each thread needs its share of the memory.
+            "threads": min(pa.cpu_count(), MAX_THREADS),  # Each thread needs its share of the memory.
             "preserve_insertion_order": False,
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
