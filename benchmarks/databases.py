@@ -33,7 +33,7 @@ class Question(NamedTuple):
 
 def dated(rows, ids, times):
     seconds = times if times.dtype.kind in "if" else pd.to_datetime(times).to_numpy("datetime64[s]").astype(float)
-    numbers = rows.select_dtypes("number").filter(regex=r"(?i)^(?!.*id$|time|date|source|target)")
+    numbers = rows.select_dtypes("number").filter(regex=r"(?i)^(?!.*id$|time|date|source|target|sender|recipient)")
     return numbers.assign(id=ids.astype("Int64").astype(str), time=seconds)[ids.notna()]
 
 
@@ -73,9 +73,9 @@ def forecast(events, path, target, quantity, days, at):
     return Question(not quantity.startswith("any"), events, settings)
 
 
-def log(name, quantity, days, at):
+def log(name, quantity, days, at, ids="source", times="time"):
     path = f"tables/{name}/edges.csv.gz"
-    return forecast(lambda: log_events(path, "source", "time"), path, "source", quantity, days, at)
+    return forecast(lambda: log_events(path, ids, times), path, ids, quantity, days, at)
 
 
 def ratings(key):
@@ -97,7 +97,7 @@ UNSEEN = {
     ),
     "Bitcoin OTC: a user rates": log("bitcoin_otc", "any(edges)", 90, "2014-01-01"),
     "CollegeMsg: a student writes": log("college_msg", "any(edges)", 14, "2004-07-01"),
-    "company e-mail: messages sent": log("company_email", "count(edges)", 14, "2010-08-01"),
+    "company e-mail: messages sent": log("company_email", "count(edges)", 14, "2010-08-01", "Sender", "EventDate"),
 }
 
 
