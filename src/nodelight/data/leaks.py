@@ -12,12 +12,12 @@ from nodelight.linalg.randomness import sample_rows
 from nodelight.tasks.class_metrics import as_flags
 from nodelight.tasks.dataset import Dataset
 
-MOST_FILLED = 0.2
+MAX_FILLED = 0.2
 """A leak is filled on at most this share as many of the unknown rows as of the training rows, in proportion."""
-FEWEST_MISSED = 3
+MIN_MISSED = 3
 """At the training rows' rate, at least this many unknown rows would have been filled."""
-LEAST_EXPLAINED = 0.6
-MOST_ROWS, FEWEST_ROWS, MOST_CLASSES = 3_000, 6, 100
+MIN_EXPLAINED = 0.6
+MAX_ROWS, MIN_ROWS, MAX_CLASSES = 3_000, 6, 100
 
 
 def find_leaks(dataset: Dataset, known: np.ndarray) -> list[str]:
@@ -30,7 +30,7 @@ def find_leaks(dataset: Dataset, known: np.ndarray) -> list[str]:
         known: Which nodes have an answer, ``[N]``.
     """
     attributes, train = dataset.source.nodes.attributes, dataset.parts["train"].numpy()
-    if attributes is None or not dataset.source.nodes.rules.finds_leaks or len(train) < FEWEST_ROWS:
+    if attributes is None or not dataset.source.nodes.rules.finds_leaks or len(train) < MIN_ROWS:
         return []
     unknown, leaks = ~known & ~attributes.table.added, []
     for name, kind, features in dataset.graph.columns if unknown.any() else ():
@@ -39,8 +39,8 @@ def find_leaks(dataset: Dataset, known: np.ndarray) -> list[str]:
         cells = Cells(attributes.table, name)
         filled = ~cells.missing[cells.codes]
         expected = filled[train].mean() * unknown.sum()
-        is_missed = expected >= FEWEST_MISSED and filled[unknown].sum() <= MOST_FILLED * expected
-        if is_missed and _explained(dataset, features, filled) >= LEAST_EXPLAINED:
+        is_missed = expected >= MIN_MISSED and filled[unknown].sum() <= MAX_FILLED * expected
+        if is_missed and _explained(dataset, features, filled) >= MIN_EXPLAINED:
             leaks.append(name)
     return leaks
 
@@ -59,13 +59,13 @@ def _explained(dataset: Dataset, features: slice, filled: np.ndarray) -> float:
     """Return the share of the training answers' variance that a tree on one column explains, out of fold."""
     graph, train = dataset.graph, dataset.parts["train"]
     assert graph.y is not None
-    rows = train[sample_rows(len(train), MOST_ROWS, 0, train.device)]
+    rows = train[sample_rows(len(train), MAX_ROWS, 0, train.device)]
     x = scipy.sparse.hstack([sparse(graph.features[rows]).to_scipy()[:, features], filled[rows.numpy(), None]], "csr")
     x = scipy.sparse.csr_array((x.data, x.indices.astype(np.int32), x.indptr.astype(np.int32)), x.shape)
     y = graph.y[rows].numpy()
     if graph.num_classes:
         flags = as_flags(y, graph.num_classes)
-        y = flags[:, np.argsort(-flags.sum(0), kind="stable")[:MOST_CLASSES]].astype(float)
+        y = flags[:, np.argsort(-flags.sum(0), kind="stable")[:MAX_CLASSES]].astype(float)
     else:
         y = np.searchsorted(np.sort(y), y).astype(float)  # Ranks keep a long tail from deciding everything.
     tree = DecisionTreeRegressor(min_samples_leaf=1 + len(y) // 300, random_state=0)

@@ -169,6 +169,19 @@ def members_only(known=20):
     return graph, is_member
 
 
+def test_labels_of_one_class_rank_the_other_nodes():
+    graph, is_member = members_only()
+    result = fit(nl.AutoClassify(), graph, out="run", report=True)
+    grown = nl.load("run").predict(graph.subgraph(torch.arange(296)))
+    for table in (result.predictions, grown.predictions):
+        best = table.query("given == ''").nlargest(40, "p_0")
+        assert is_member[best.index].mean() > 0.9
+    assert (
+        result.metrics["test/auc"] > 0.8 and result.metrics["test/ap"] > 2 * result.metrics["test/baseline_random_ap"]
+    )
+    assert "test/acc" not in result.metrics
+
+
 def test_one_class_with_no_other_node_is_refused():
     graph = members_only()[0]
     graph.y = torch.zeros_like(graph.y)

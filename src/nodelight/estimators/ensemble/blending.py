@@ -12,9 +12,9 @@ from nodelight.estimators.ensemble.folds import Folds
 from nodelight.estimators.ensemble.objectives import Number, Objective, OneClass
 from nodelight.linalg.randomness import sample_rows
 
-MOST_ENTRIES = 2**18
+MAX_ENTRIES = 2**18
 """A blend has few weights, so a sample of this many scores a member is enough to fit it."""
-LEAST_SHARE = 0.03
+MIN_SHARE = 0.03
 """A member that gets less of the blend than this is dropped."""
 FEW_ANSWERS = 200
 
@@ -44,7 +44,7 @@ def fit_blend(
         targets: Their answers.
         guess: The weights to fall back on when there are few rows, for scores of unit spread. The default is 0.
     """
-    sample = sample_rows(len(rows), max(2_000, MOST_ENTRIES // targets.shape[1]), 0, rows.device)
+    sample = sample_rows(len(rows), max(2_000, MAX_ENTRIES // targets.shape[1]), 0, rows.device)
     rows, targets, names = rows[sample], targets[sample], list(members)
     scores = torch.stack([members[name][rows] for name in names])  # [M, n, C]
     means = scores.sum(1) / max(1, len(rows))
@@ -56,7 +56,7 @@ def fit_blend(
 
     allowed = spreads > 1e-6
     weights, bias = _maximise_likelihood(objective, scores, targets, prior, start, allowed)
-    if (trailing := (weights > 0) & (weights < LEAST_SHARE * weights.sum())).any():
+    if (trailing := (weights > 0) & (weights < MIN_SHARE * weights.sum())).any():
         weights, bias = _maximise_likelihood(objective, scores, targets, prior, start, (weights > 0) & ~trailing)
     kept = [(name, float(w / unit), float(w / weights.sum())) for name, w, unit in zip(names, weights, units) if w > 0]
     return {
@@ -114,7 +114,7 @@ def _trust(objective: Objective, plain: Tensor, scores: Tensor, targets: Tensor)
 
 def spread(objective: Objective, scores: Tensor) -> float:
     """Return how much ``[N, C]`` scores vary from node to node."""
-    scores = scores[:: 1 + scores.numel() // MOST_ENTRIES]
+    scores = scores[:: 1 + scores.numel() // MAX_ENTRIES]
     scores = objective.centred(scores - scores.mean(0))
     return float(scores.square().mean().sqrt())
 

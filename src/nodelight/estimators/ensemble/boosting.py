@@ -23,13 +23,15 @@ from nodelight.linalg.passes import by_rows
 from nodelight.linalg.randomness import sample_rows
 from nodelight.linalg.tensors import blocks
 
-CANDIDATES, MOST_CLASS_FLAGS = 5, 20
-MOST_PAIRS, MOST_NODES = 60_000, 150_000
+CANDIDATES, MAX_CLASS_FLAGS = 5, 20
+MAX_PAIRS, MAX_NODES = 60_000, 150_000
 """A fold's trees learn from a sample of this many pairs, or of this many nodes where each has one pair."""
-FEWEST_LABELS, FEWEST_TO_DROP = 60, 500
-"""Trees need the first many answers. A fold of the second many is enough to show that they trail."""
+MIN_LABELS = 60
+"""With fewer known answers, no trees are fitted."""
+MIN_FOLD_SIZE_TO_DROP = 500
+"""Trees are dropped if their loss on a first fold this large is ``TRAILING`` times the linear members'."""
 TRAILING = 1.02
-MOST_TREES, MANY_ROWS = 400, 20_000
+MAX_TREES, MANY_ROWS = 400, 20_000
 SETTINGS = {"l2_regularization": 3.0, "max_features": 0.5, "early_stopping": True, "n_iter_no_change": 8, "tol": 1e-4}
 Estimator: TypeAlias = HistGradientBoostingClassifier | HistGradientBoostingRegressor
 Examples = tuple[np.ndarray, np.ndarray]
@@ -68,7 +70,7 @@ class Pairs:
         classes = nodes.new_ones(len(nodes), 1) if self.is_binary else odds.topk(self.per_node).indices
         columns = [scores.gather(1, classes)[..., None] for scores in (odds, *(own[nodes] for own in self.members))]
         if self.per_node > 1:
-            few = odds.shape[1] <= MOST_CLASS_FLAGS
+            few = odds.shape[1] <= MAX_CLASS_FLAGS
             columns.append(F.one_hot(classes, odds.shape[1]).float() if few else classes[..., None].float())
         columns.append(self.table[nodes, None].expand(-1, self.per_node, -1))
         return torch.cat(columns, dim=2).flatten(0, 1), classes
@@ -95,10 +97,12 @@ class Pairs:
 def fit_trees(pairs: Pairs, folds: Folds, seed: int, may_drop: bool = True) -> tuple[Tensor, Forest] | None:
     """Return out-of-fold scores, ``[N, C]``, and the models, whose mean answers for the unknown nodes.
 
+    A fold's answers decide when its trees stop growing, and nothing else about them.
+
     Returns None if there are too few answers for trees, or if ``may_drop`` and they do worse on the first fold than
     the linear blend does.
     """
-    if len(folds.held_out) < FEWEST_LABELS:
+    if len(folds.held_out) < MIN_LABELS:
         return None
     scores, forest = torch.zeros_like(pairs.linear), []
     for fold in range(folds.count):
@@ -119,7 +123,7 @@ def _fit_fold(
     """Return the trees that hide a fold, its nodes and their scores, or None if trees are of no use."""
     folds.deadline.check()
     shown, hidden = ((folds.fold != fold).nonzero()[:, 0], (folds.fold == fold).nonzero()[:, 0])
-    most = MOST_NODES if pairs.per_node == 1 else MOST_PAIRS // pairs.per_node
+    most = MAX_NODES if pairs.per_node == 1 else MAX_PAIRS // pairs.per_node
     x, y = _examples(pairs, folds, shown, most, seed + fold)
     if y.min() == y.max():
         return None
@@ -134,7 +138,7 @@ def _fit_fold(
     _boost(model, (x, y), _examples(pairs, folds, hidden, most // 4, seed), deadline)
     trees, nodes = BoostedTrees.from_sklearn(model).state(), folds.nodes[hidden]
     scores = pairs.scores([trees], nodes)
-    if may_drop and fold == 0 and len(nodes) >= FEWEST_TO_DROP:
+    if may_drop and fold == 0 and len(nodes) >= MIN_FOLD_SIZE_TO_DROP:
         own, linear = (folds.objective.losses(s, folds.targets[hidden]).mean() for s in (scores, pairs.linear[nodes]))
         if own > TRAILING * linear:
             return None
@@ -143,7 +147,7 @@ def _fit_fold(
 
 def _boost(model: Estimator, examples: Examples, held_out: Examples, deadline: Deadline) -> None:
     """Add trees until they stop helping. Under a time limit they come in growing rounds, so that it can be checked."""
-    for count in (MOST_TREES,) if deadline.end is None else (10, 25, 50, 100, 200, MOST_TREES):
+    for count in (MAX_TREES,) if deadline.end is None else (10, 25, 50, 100, 200, MAX_TREES):
         model.set_params(max_iter=count, warm_start=True).fit(*examples, X_val=held_out[0], y_val=held_out[1])
         if model.n_iter_ < count or deadline.has_passed:
             return

@@ -24,7 +24,7 @@ LINEAR_RANGE = 3
 """A number is compressed logarithmically beyond this many deviations from its median."""
 SAMPLE_ROWS = 20_000
 """Scales and main directions are learned from this many nodes."""
-MOST_NUMBERS, MOST_FLAGS, DIRECTIONS = 200, 48, 16
+MAX_NUMBERS, MAX_FLAGS, DIRECTIONS = 200, 48, 16
 """The trees read that many numeric columns, common words or categories, and main directions of all words."""
 AGGREGATED_NUMBERS, AGGREGATED_OTHERS = 32, 24
 """Of so many of these, they also read summaries over the neighbours."""
@@ -88,7 +88,7 @@ def fit_scaling(x: Features, known: Tensor, targets: Tensor, seed: int) -> Scali
     spread = distances.masked_fill(distances == 0, torch.nan).nanmedian(0).values.nan_to_num()
     middle, spread = middle.to(x.device), spread.to(x.device)
     commonness = (filled * (1 - filled)).masked_fill(is_number, 0)
-    flags = commonness.argsort(descending=True, stable=True)[: min(MOST_FLAGS, int(commonness.count_nonzero()))]
+    flags = commonness.argsort(descending=True, stable=True)[: min(MAX_FLAGS, int(commonness.count_nonzero()))]
     axes = filled.new_zeros(x.shape[1], 0)
     if commonness.count_nonzero() > AGGREGATED_OTHERS:
         axes = truncated_axes(unit_rows(_without(sample, numbers)), DIRECTIONS, seed, iterations=2)[1]
@@ -136,7 +136,7 @@ class Table(NamedTuple):
 
 def tree_features(x: Features, edges: Edges, scaling: Scaling) -> Table:
     """Return each node's own columns and degrees, their means one and two hops away, and the extremes one hop away."""
-    numbers, sources = scaled_numbers(x, scaling)[:, :MOST_NUMBERS], scaling["numbers"][:MOST_NUMBERS]
+    numbers, sources = scaled_numbers(x, scaling)[:, :MAX_NUMBERS], scaling["numbers"][:MAX_NUMBERS]
     others, other_sources = pick(x, scaling["flags"]), scaling["flags"]
     if scaling["axes"].shape[1]:
         words = _without(x, scaling["numbers"])

@@ -12,7 +12,7 @@ from nodelight.estimators.base import Context
 from nodelight.estimators.deadline import OutOfTime
 from nodelight.estimators.ensemble import propagation
 from nodelight.estimators.ensemble.blending import fit_checked_blend, spread
-from nodelight.estimators.ensemble.boosting import MOST_PAIRS
+from nodelight.estimators.ensemble.boosting import MAX_PAIRS
 from nodelight.estimators.ensemble.features import Edges, Scaling, fit_scaling
 from nodelight.estimators.ensemble.folds import Folds
 from nodelight.estimators.ensemble.importance import column_importance
@@ -31,7 +31,7 @@ from nodelight.estimators.ensemble.related import with_related_columns
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sizes import Sizes
 
-MOST_PAIRED_CLASSES = 100
+MAX_PAIRED_CLASSES = 100
 """With more classes, the members that learn a number for each pair of classes are left out."""
 NAMED_COLUMNS = 5
 
@@ -211,7 +211,7 @@ def _label_members(edges: Edges, folds: Folds, residuals: Tensor, seed: int) -> 
     }
     if not len(folds.held_out):
         return members
-    if isinstance(folds.objective, OneClass) and folds.targets.shape[1] <= MOST_PAIRED_CLASSES:
+    if isinstance(folds.objective, OneClass) and folds.targets.shape[1] <= MAX_PAIRED_CLASSES:
         members["beliefs"] = partial(propagation.propagated_beliefs, edges, folds)
         members["class counts"] = partial(propagation.class_counts, edges, folds, seed)
     elif edges.out_adj is not None:
@@ -223,7 +223,7 @@ def _label_members(edges: Edges, folds: Folds, residuals: Tensor, seed: int) -> 
 def ensemble_bytes(sizes: Sizes, edges: int) -> float:
     """Estimate the peak memory of a fit on a graph of those sizes, with that many directed edges."""
     table_width = min(sizes.num_features, 200) + 4 * min(sizes.num_features, 32)
-    trees = 14 * table_width * min(sizes.num_nodes, MOST_PAIRS)
+    trees = 14 * table_width * min(sizes.num_nodes, MAX_PAIRS)
     return sizes.num_nodes * (12 * table_width + 110 * max(1, sizes.num_classes)) + 120 * edges + trees
 
 

@@ -11,7 +11,7 @@ from nodelight.linalg.randomness import generator, sample_rows
 from nodelight.linalg.tensors import BLOCK_ENTRIES
 
 SAMPLE_NODES = 256
-MOST_MATRIX_COLUMNS = 64
+MAX_MATRIX_COLUMNS = 64
 """The features of a matrix that is no wider are judged one by one."""
 
 
@@ -51,7 +51,7 @@ def column_importance(
 def _groups(columns: list[FeatureColumn]) -> dict[str, slice]:
     groups: dict[str, slice] = {}
     for name, kind, features in columns:
-        if kind == "matrix" and features.stop - features.start <= MOST_MATRIX_COLUMNS:
+        if kind == "matrix" and features.stop - features.start <= MAX_MATRIX_COLUMNS:
             places = range(features.start, features.stop)
             groups |= {f"feature {index}": slice(place, place + 1) for index, place in enumerate(places)}
         else:

@@ -14,7 +14,7 @@ from nodelight.estimators.ensemble.folds import Folds
 from nodelight.linalg.csr import Csr, Features, entries
 from nodelight.linalg.tensors import inverse
 
-MOST_STEPS, PATIENCE, UNVALIDATED_STEPS = 60, 3, 2
+MAX_STEPS, PATIENCE, UNVALIDATED_STEPS = 60, 3, 2
 TOLERANCE = 0.004
 """Steps go on while they close this share of the gap to a perfect correlation."""
 PAGERANK_HOPS, RESTART = 6, 0.1
@@ -121,7 +121,7 @@ def _conjugate_gradients(
     best, best_weight, best_step = -torch.inf, weight, 0
     first = previous = torch.zeros_like(shown[0])
     deadline = folds.deadline.part(1 / len(folds.batches))  # The other fits will take as many steps as these.
-    for step in range(1, (steps or MOST_STEPS) + 1):
+    for step in range(1, (steps or MAX_STEPS) + 1):
         gradient = design.transposed_times(folds.on_graph((errors * shown).flatten(1))).view_as(weight)
         size = (gradient.square() * scales).sum((0, 1, 3))[:, None]
         direction = torch.addcmul(gradient.mul_(scales), direction, size * inverse(previous))

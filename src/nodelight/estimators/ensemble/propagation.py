@@ -1,6 +1,6 @@
 """Members that read the known answers of other nodes. None of them lets a node's own answer come back to it.
 
-Each returns out-of-fold scores, ``[N, C]``. They apply to the training graph alone, so nothing of them is saved.
+Each returns out-of-fold scores, ``[N, C]``. Nothing of them is saved: on another graph they are computed afresh.
 """
 
 import torch
@@ -18,8 +18,8 @@ HOPS = 10
 FADE = 0.8
 """What is left of an answer after each hop."""
 RESIDUAL_CORRELATION = 0.95
-MOST_COUNTED_NODES, COUNTING_ROUNDS = 5_000, 3
-LEAST_LOG_PROBABILITY = -12
+MAX_COUNTED_NODES, COUNTING_ROUNDS = 5_000, 3
+MIN_LOG_PROBABILITY = -12
 
 
 def nearby_answers(step: Csr, folds: Folds, hops: int = HOPS) -> Tensor:
@@ -75,7 +75,7 @@ def class_counts(edges: Edges, folds: Folds, seed: int) -> Tensor:
         shown = folds.on_graph(folds.shown[:, fit])
         known = guesses = folds.on_graph(folds.targets) * shown
         seen = folds.shown[:, fit].nonzero()[:, 0]
-        seen = seen[sample_rows(len(seen), MOST_COUNTED_NODES, seed, seen.device)]
+        seen = seen[sample_rows(len(seen), MAX_COUNTED_NODES, seed, seen.device)]
         for _ in range(COUNTING_ROUNDS):
             folds.deadline.check()
             counts = torch.cat([direction @ guesses for direction in directions], dim=1).log1p_()
@@ -85,7 +85,7 @@ def class_counts(edges: Edges, folds: Folds, seed: int) -> Tensor:
             guesses = torch.where(shown > 0, known, logits.exp())
         return logits[:, None]
 
-    return folds.out_of_fold(scores_of, side_by_side=False).clamp_(min=LEAST_LOG_PROBABILITY)
+    return folds.out_of_fold(scores_of, side_by_side=False).clamp_(min=MIN_LOG_PROBABILITY)
 
 
 def propagated_beliefs(edges: Edges, folds: Folds) -> Tensor:
@@ -100,15 +100,17 @@ def propagated_beliefs(edges: Edges, folds: Folds) -> Tensor:
         affinities = [affinity(direction, known) for direction in edges.directions]
         beliefs = torch.where(shown > 0, known, folds.prior)
         for _ in range(HOPS):
-            heard = [direction @ (beliefs @ rates.T).log_() for direction, rates in zip(edges.directions, affinities)]
-            evidence = sum(heard[1:], heard[0])
+            messages = [
+                direction @ (beliefs @ rates.T).log_() for direction, rates in zip(edges.directions, affinities)
+            ]
+            evidence = sum(messages[1:], messages[0])
             # Moving only part of the way keeps neighbours from swapping beliefs for ever.
             beliefs = torch.where(shown > 0, known, beliefs.lerp_((evidence + folds.prior.log()).softmax(1), 0.6))
         return evidence[:, None]
 
     scores = folds.out_of_fold(evidence_of, side_by_side=False)
     # Neighbours are not independent witnesses, so the evidence of many is discounted.
-    return (scores * (1 + edges.adj.row_sums()[:, None]).rsqrt()).log_softmax(1).clamp_(min=LEAST_LOG_PROBABILITY)
+    return (scores * (1 + edges.adj.row_sums()[:, None]).rsqrt()).log_softmax(1).clamp_(min=MIN_LOG_PROBABILITY)
 
 
 def affinity(adj: Csr, known: Tensor) -> Tensor:

@@ -143,6 +143,14 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         """It may have: its networks are built only once the ensemble has shown which are worth training."""
         return True
 
+    def check(self, graph: Graph) -> None:
+        if graph.num_classes != 1 or graph.y is None or graph.y.dim() == 2:
+            return super().check(graph)
+        if self._named_networks:
+            raise InputError("The networks need two classes, but all known labels are of one. Leave networks out.")
+        if graph.train is None or not len(graph.train):
+            super().check(graph)
+
     def stopping(self) -> BestOfEach:
         return BestOfEach(self.patience)
 
