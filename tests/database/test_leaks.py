@@ -118,3 +118,14 @@ def test_a_link_to_a_list_of_states_is_not_followed(tmp_path):
     plan = read(as_folder(shop | linked | {"statuses": states}, tmp_path / "shop")).plan
     assert set(plan.left_out) == {"customers.status_id", "orders.status_id"}
     assert not [name for name in plan.features if "status" in name]
+
+
+def test_rare_late_dates_late_numbers_and_states_under_other_names_are_left_out(tmp_path):
+    shop = make_shop(300)
+    orders = shop["orders"]
+    orders["voided"] = (orders["order_date"] + pd.Timedelta("9D")).where(orders.index % 300 == 0)
+    orders["stars"] = (orders["order_id"] % 5).where(orders["order_date"] < "2024-01-20")
+    orders["state"] = np.where(orders.index % 3, "delivered", "lost")
+    shop["customers"]["state"] = np.where(shop["customers"].index % 3, "Ohio", "Utah")
+    left_out = read(as_folder(shop, tmp_path / "shop"), at=None).plan.left_out
+    assert set(left_out) == {"orders.voided", "orders.stars", "orders.state"}

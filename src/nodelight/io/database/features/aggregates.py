@@ -138,9 +138,9 @@ class Aggregator:
         values = []
         for feature in features:
             value = feature.measure.sql.format("r") if feature.measure else "r.t"
-            values.append(
-                f"((e.date - {value}) / {DAY})::DOUBLE" if feature.statistic == "age" else f"({value})::DOUBLE"
-            )
+            if feature.statistic == "age":
+                value = f"if({value} < e.date, e.date - {value}, NULL) / {DAY}"
+            values.append(f"({value})::DOUBLE")
         return (
             f"SELECT n, {', '.join(values)} FROM {self._located(anchor)} e "
             f"JOIN {self.prepared.table(anchor.table)} r ON r.k = e.k AND coalesce(r.t < e.date, true)"

@@ -17,11 +17,13 @@ from nodelight.io.tables.table import plain
 MAX_LEVELS, MIN_LEVEL_SHARE = 8, 0.02
 MIN_NUMBERS = 0.9
 """The share of a column's filled cells that must be numbers. The others then count as blank."""
-MAX_SHARE_LATER = 0.01
+MAX_SHARE_LATER, MIN_NEWEST_ROWS = 0.01, 15
 STATE = re.compile(
     r"status|outcome|^label$|^final|churn|cancel+ed|refunded|returned|defaulted|discontinued|^(is|has|was)?"
     r"((in)?active|closed|deleted|paid|shipped|delivered|completed?|resolved|converted|lapsed|lost)(flag)?$"
 )
+STATE_WORDS = {"state", "stage", "result", "phase"}
+"""These name a state only if some of the values are states."""
 RUNNING = {"lifetime", "ltv", "clv", "current", "balance", "stock", "ytd", "cumulative"}
 TOTALS = {"total", "count", "num", "n", "avg", "average"}
 
@@ -88,29 +90,44 @@ def why_late(clock: Clock, table: str, column: Column, rows: pd.DataFrame, limit
         rows: A sample of the table, with each row's time, if it has one, as its index.
         limit: Only rows before this are evidence.
     """
-    layout, name = clock.layout, column.name
-    if column.kind == "date" and not BIRTH.search(name.lower()):
-        seconds = read_seconds(clock.space.tables[table], rows[name])
-        assert seconds is not None
-        is_period = rows[name].str.len().max() <= 7  # A year counts from its end, which may follow the row's time.
-        if (seconds > rows.index.to_numpy(float) + (366 * DAY if is_period else 0)).mean() > MAX_SHARE_LATER:
-            return "its dates come after the row's own"
-        if clock.seconds(table, name) and clock.follows_children(table, name, limit):
-            return "its dates come after the rows that point to it"
     if column.kind == "date":
-        is_rewritten = has_word(name, REWRITTEN) or (column.has_blanks and not BIRTH.search(name.lower()))
-        return "it is a date that is set later" if is_rewritten and table not in layout.times else None
-    is_lookup = not layout.time_origins(table) and len(clock.space.tables[table].columns) == 2 and table in layout.keys
-    is_lookup &= plain(table).startswith(plain(name)[:6]) or plain(table).endswith(plain(name))
-    if STATE.search(plain(name)) and not is_lookup:
+        return None if BIRTH.search(column.name.lower()) else _why_late_date(clock, table, column, rows, limit)
+    by_time = rows.loc[rows.index.notna(), column.name].sort_index().isna()
+    newest = max(MIN_NEWEST_ROWS, len(by_time) // 100)
+    if len(by_time) > 5 * newest and by_time.iloc[-newest:].mean() >= 0.9 and by_time.mean() < 0.3:
+        return "it is blank on the newest rows, so it is filled in later"
+    return _why_late_name(clock.layout, table, column)
+
+
+def _why_late_date(clock: Clock, table: str, column: Column, rows: pd.DataFrame, limit: float | None) -> str | None:
+    name, texts = column.name, rows[column.name]
+    seconds = read_seconds(clock.space.tables[table], texts)
+    assert seconds is not None
+    is_period = texts.str.len().max() <= 7  # A year counts from its end, which may follow the row's time.
+    later = seconds > rows.index.to_numpy(float) + (366 * DAY if is_period else 0)
+    if later.sum() > MAX_SHARE_LATER * np.isfinite(seconds).sum():
+        return "its dates come after the row's own"
+    if clock.seconds(table, name) and clock.follows_children(table, name, limit):
+        return "its dates come after the rows that point to it"
+    if table not in clock.layout.times and (has_word(name, REWRITTEN) or np.isnan(seconds).mean() >= MIN_LEVEL_SHARE):
+        return "it is a date that is set later"
+    return None
+
+
+def _why_late_name(layout: Layout, table: str, column: Column) -> str | None:
+    name, is_undated = column.name, not layout.time_origins(table)
+    if is_undated and STATE.search(plain(table)) and not layout.links_from(table):
+        return None  # The table is only a list of the states that there are.
+    has_states = has_word(name, STATE_WORDS) and any(STATE.search(plain(level)) for level in column.levels)
+    if has_states or STATE.search(plain(name)):
         return "its name is that of a state, which may have changed since"
     has_later_rows = any(layout.dates_rows((link,)) for link in layout.links_to(table))
     # An undated table shows things as they are now. So does one with a row for each of its parent's.
     is_extension = any(link.columns == layout.keys.get(table) for link in layout.time_links(table))
-    is_current = not is_lookup and (has_later_rows or is_extension or not layout.time_origins(table))
     is_total = has_word(name, TOTALS) and has_later_rows and not _is_event(layout, table)
     is_running = column.kind == "number" and (is_total or has_word(name, RUNNING))
-    if is_current and (is_running or (has_word(name, REWRITTEN) and "name" not in plain(name))):
+    is_rewritten = has_word(name, REWRITTEN) and "name" not in plain(name)
+    if (has_later_rows or is_extension or is_undated) and (is_running or is_rewritten):
         return "its name is that of a running figure, which later rows change"
     return None
 
