@@ -8,6 +8,7 @@ import pytest
 
 import nodelight as nl
 from nodelight.cli import main
+from nodelight.estimators.forecast.intervals import fit_intervals, interval_ends
 from nodelight.io.database.question import Span
 from nodelight.io.graph_tables import TEST, TRAIN
 from tests.database.shop import ANY, AT, as_folder, as_sqlite, features, make_shop, read
@@ -233,3 +234,13 @@ def test_a_stray_cell_in_a_summed_column_is_named_even_outside_the_sample(shop, 
     lines = shop["lines"].assign(quantity=lambda rows: rows["quantity"].astype(str).mask(rows.index == 3, "#N/A?"))
     with pytest.raises(nl.InputError, match=r'lines\.quantity holds "#N/A\?"'):
         read(as_folder(shop | {"lines": lines}, tmp_path / "shop"), forecast=SPEND)
+
+
+@pytest.mark.parametrize("share_of_zeros", [0, 0.4])
+def test_intervals_hold_nine_in_ten_also_where_many_numbers_are_zero(share_of_zeros):
+    random = np.random.default_rng(0)
+    values = random.uniform(1, 50, 40_000)
+    y = values * random.gamma(3, 1 / 3, len(values)) * (random.random(len(values)) >= share_of_zeros)
+    intervals = fit_intervals(values[::2], y[::2], values[::2] + 10, np.ones(20_000), floor=0)
+    low, high = interval_ends(intervals, values[1::2], values[1::2] + 10).T
+    assert ((low <= y[1::2]) & (y[1::2] <= high)).mean() == pytest.approx(0.9, abs=0.015)

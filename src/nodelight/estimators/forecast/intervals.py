@@ -9,8 +9,12 @@ from nodelight.tasks.regression import COVERAGE
 MAX_RANGES, MIN_RANGE_SIZE = 8, 200
 
 
-def fit_intervals(values: np.ndarray, y: np.ndarray, sizes: np.ndarray, weight: np.ndarray) -> Tensor:
-    """Return, for each range, its middle prediction and two quantiles of its errors over their sizes, ``[R, 3]``."""
+def fit_intervals(values: np.ndarray, y: np.ndarray, sizes: np.ndarray, weight: np.ndarray, floor: float) -> Tensor:
+    """Return, for each range, its middle prediction and two quantiles of its errors over their sizes, ``[R, 3]``.
+
+    Args:
+        floor: No number lies below this. Where many lie on it, the low end misses none, so the high end may miss more.
+    """
     order = np.argsort(values, kind="stable")
     order = order[weight[order] > 0]
     effective = weight.sum() ** 2 / np.square(weight).sum()
@@ -21,8 +25,12 @@ def fit_intervals(values: np.ndarray, y: np.ndarray, sizes: np.ndarray, weight: 
     rows = []
     for own in (order[ranges == index] for index in np.unique(ranges)):
         errors = (y[own] - values[own]) / sizes[own]
-        ends = np.quantile(errors, [tail, 1 - tail], weights=weight[own], method="inverted_cdf")
-        rows.append([np.median(values[own]), min(ends[0], 0), max(ends[1], 0)])
+        low = np.quantile(errors, tail, weights=weight[own], method="inverted_cdf")
+        if np.average(y[own] <= floor, weights=weight[own]) > 2 * tail:
+            low = ((floor - values[own]) / sizes[own]).min()
+        missed = np.average(errors < low, weights=weight[own])
+        high = np.quantile(errors, min(1, 1 - 2 * tail + missed), weights=weight[own], method="inverted_cdf")
+        rows.append([np.median(values[own]), min(low, 0), max(high, 0)])
     return torch.tensor(rows, dtype=torch.float64, device="cpu")
 
 

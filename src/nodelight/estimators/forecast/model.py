@@ -105,7 +105,7 @@ def fit_model(
     model["blend"], model["bias"] = _fit_blend(scores, sample._replace(weight=recent * sizes / sizes.mean()))
     blended = _blended(model, scores)
     if not num_classes:
-        model["intervals"] = fit_intervals(_numbers(model, blended, sizes), y, sizes, recent)
+        model["intervals"] = fit_intervals(_numbers(model, blended, sizes), y, sizes, recent, model["bounds"][0])
     held_out = _as_answers(model, blended, sizes)
     held_out[~judged] = answers(model, Rows(rows.x[~judged], rows.rates[~judged]))
     return model, held_out
