@@ -20,7 +20,7 @@ from examples.typed_classifier import Typed
 from tests.helpers import ROOT, close, fit, predictions
 from tests.methods.pyg.graphs import authors, plain, words
 
-EXAMPLES = ["sampled_classifier", "robust_regressor", "typed_classifier", "link_decoder"]
+EXAMPLES = ["sampled_classifier", "robust_regressor", "typed_classifier", "link_decoder", "contrastive_kl"]
 BASES = [
     name for name in nl.__all__ if ">>> class " in getattr(nl, name).__doc__ and inspect.isabstract(getattr(nl, name))
 ]
