@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, ClassVar, NamedTuple, TypedDict
 
 import torch
 import torch.nn.functional as F
@@ -67,7 +67,7 @@ class TargetTraining(Clustering[Inputs, State]):
     tolerance: Share = 0.0005
     posterior_targets: bool = True
 
-    adjustable = ("pretrain_epochs", "update_every", "cluster_weight", "tolerance")
+    adjustable: ClassVar[tuple[str, ...]] = ("pretrain_epochs", "update_every", "cluster_weight", "tolerance")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -101,7 +101,7 @@ class TargetTraining(Clustering[Inputs, State]):
         return state.get("stable_updates", 0) >= STABLE_UPDATES
 
     def configure_callbacks(self) -> list[Callback]:
-        given = (callback for callback in self.trainer.callbacks if isinstance(callback, TargetUpdate))  # type: ignore[attr-defined]
+        given = (callback for callback in self.trainer.callbacks if isinstance(callback, TargetUpdate))
         return [*super().configure_callbacks(), *([next(given, TargetUpdate())] if self.has_targets else [])]
 
     @torch.no_grad()

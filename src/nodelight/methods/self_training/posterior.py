@@ -8,11 +8,9 @@ from nodelight.graph.smoothing import hop_sum
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.randomness import sample_rows
 
-FIRST_CLUSTER_LOG_ODDS = 1.5
+FIRST_CLUSTER_LOG_ODDS = 1.0
 """The evidence that a node needs to leave its first cluster. Without it, small errors add up over the renewals."""
-NEARBY_HOPS, MAX_NEARBY_SHARE = 4, 0.5
-"""Features summed over the hops repeat much of the other two sources. They count by this share at most, and less as
-the clusters cut more edges."""
+NEARBY_HOPS = 4
 LABEL_NOISE = 0.02
 """The share of the clusters that is taken to be random, so that a source that predicts them all has a finite weight."""
 SAMPLE_SIZE, BISECTIONS = 4096, 8
@@ -40,7 +38,7 @@ def posterior_targets(x: Features, adj: Csr, clusters: Tensor, first: Tensor, co
     linked = adj @ members
     between = members.T @ linked + 1 / count
     total = feature_scores(x, members)
-    nearby_share = MAX_NEARBY_SHARE * assortativity(between).clamp(min=0).square()
+    nearby_share = assortativity(between).clamp(min=0).square()  # Across cut edges, nearby features mislead.
     total = weighted(total).addcmul_(weighted(hop_sum(total, adj, NEARBY_HOPS)), nearby_share)
     total += weighted(linked @ log_affinity(between)).add_(log_prior)
     total.scatter_add_(1, first[:, None], total.new_full((len(total), 1), FIRST_CLUSTER_LOG_ODDS))

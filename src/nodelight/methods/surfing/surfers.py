@@ -1,7 +1,7 @@
 """What the embedding methods read: where a random surfer from each node goes."""
 
 from dataclasses import KW_ONLY
-from typing import Literal, NamedTuple, TypedDict
+from typing import ClassVar, Literal, NamedTuple, TypedDict
 
 import torch
 from torch import Tensor
@@ -68,7 +68,7 @@ class Surfer(ClusteringMixin[list[View], SurferState]):
     regions: Count = 512
     tfidf: bool = True
 
-    adjustable = ("num_clusters",)
+    adjustable: ClassVar[tuple[str, ...]] = ("num_clusters",)
 
     @property
     def exact(self) -> bool:
