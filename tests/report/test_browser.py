@@ -11,14 +11,12 @@ import pytest
 import nodelight as nl
 from nodelight.report.words import percent
 from tests.helpers import fit, metrics, predictions
+from tests.report.browsers import launched_chromium
 from tests.report.graphs import ODD_NAMES, TEAMS, team_tables
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-FLAGS = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 PAGES = ["clusters", "tree", "labels", "mistakes", "numbers", "links", "embedding"]
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs Chromium")
 
 # The elements that stick out of the page, or whose own content is cut off.
 CUT_OFF = """() => [
@@ -32,8 +30,8 @@ CUT_OFF = """() => [
 @pytest.fixture(scope="module")
 def browser():
     # Playwright keeps an event loop running, which other tests must not inherit.
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM, args=[*FLAGS.split(), "--disable-sync"])
+    with launched_chromium() as started:
+        yield started
 
 
 @pytest.fixture
@@ -93,15 +91,17 @@ def named(table):
 
 def test_clusters_match_their_files(visit, runs):
     page, table = visit("clusters"), pd.read_csv(runs("clusters") / "clusters.csv")
+    nodes = predictions(runs("clusters"))
     assert page.inner_text("h1") == "4 clusters among 120 nodes" and "Yes" in page.inner_text("#trust")
     for shown, row in zip(rows(page, "clusters"), table.itertuples(), strict=True):
         assert shown[0].startswith(f"{row.cluster} {row.title}")
-        assert (shown[1], shown[4]) == (str(row.size), percent(row.weight_inside))
+        ends = team_tables()[0].isin(nodes["id"][nodes["cluster"] == row.cluster].tolist())
+        assert (shown[1], shown[4]) == (str(row.size), percent(ends.all(axis=1).sum() / ends.any(axis=1).sum()))
     scores = metrics(runs("clusters"))
     assert rows(page, "comparison")[0][1:3] == [f"{scores[key]:.2f}" for key in ("cluster/ami", "graph/modularity")]
     assert sorted(page.locator("#labels b").all_text_contents()) == ["0", "1", "2", "3"]
     assert "1 node arrived" in page.inner_text("#found")
-    assert [f"{ODD_NAMES[3]} n3", "Arrived"] in [row[:2] for row in rows(page, "node-changes")]
+    assert [row[0] for row in rows(page, "arrived")] == [f"{ODD_NAMES[3]} n3"]
 
 
 def test_any_node_is_found_by_its_name_or_id_and_its_card_is_true(visit, runs):
@@ -217,7 +217,7 @@ def test_links_come_with_their_reasons(visit, runs):
 
 
 def test_similar_nodes_are_those_of_the_similar_command(visit, runs):
-    page = visit("embedding", link="#node-20")
+    page = visit("embedding", link="#node-n20")
     assert listed(page, "alike") == nl.load(runs("embedding")).similar("n20", 6)["name"].tolist()
 
 
@@ -230,7 +230,7 @@ def test_a_large_page_is_compressed_and_still_finds_its_last_node(visit, runs):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_nothing_is_cut_off_on_a_phone_or_on_paper(visit, name):
-    page = visit(name, width=390, link="#node-6")
+    page = visit(name, width=390, link="#node-6" if name == "mistakes" else "#node-n6")
     assert page.evaluate(CUT_OFF) == [] and page.locator("#map").bounding_box()["width"] > 350
     page.set_viewport_size({"width": 688, "height": 1000})  # A4, less the margins.
     page.emulate_media(media="print")

@@ -11,8 +11,10 @@ import nodelight as nl
 from benchmarks.common import make
 from nodelight.report import node_map, payload, tasks
 from nodelight.report.colours import distances
+from nodelight.report.groupings import Grouping
+from nodelight.report.tasks import cluster_baselines
 from tests.helpers import METHODS, clique_tables, fit, planted
-from tests.report.graphs import ODD_NAMES, data_of, noise, team_tables, teams, text_of
+from tests.report.graphs import ODD_NAMES, data_of, frauds, noise, team_tables, teams, text_of, towns, weeks
 
 
 def page_of(method, graph, **options):
@@ -169,10 +171,59 @@ def test_the_smallest_graphs_have_a_page(method, edges):
     assert data_of(page)["ids"] == ids and "nan" not in text_of(page).split()
 
 
-def test_links_that_were_not_tested_are_not_said_to_win():
-    edges, _ = clique_tables()
-    page, _ = page_of(nl.AutoLink(), nl.Files(edges.drop(index=3)))
-    assert "It was not tested against simple rules" in text_of(page, "header") and "its own forecast" in text_of(page)
+def test_links_that_were_not_tested_get_no_yes(cli, cliques):
+    printed = cli(f"fit --model AutoLink {cliques} --out run")
+    assert "Can it be trusted? It was not tested." in printed and "not tested against simple rules" in printed
+
+
+def test_the_second_fit_scores_what_a_run_with_hidden_links_does():
+    page, _ = page_of(nl.AutoLink(), teams())
+    share = fit(nl.AutoLink(), teams(link_holdout=0.1)).metrics["link/precision_100"]
+    assert f"hidden from a second fit, and they made up {share:.0%} of" in text_of(page, "header")
+
+
+def test_the_terminal_ends_as_the_page_begins(capsys):
+    page, _ = page_of(nl.WVRN(), frauds())
+    printed = " ".join(capsys.readouterr().out.split()).replace("found:", "found")
+    fit(nl.WVRN(), frauds())
+    without_page = " ".join(capsys.readouterr().out.split()).replace("found:", "found")
+    verdicts = text_of(page, "header").partition("What was found")[2]
+    assert "flagged as “fraud”" in verdicts and verdicts in printed and verdicts in without_page
+    assert "test average precision" in printed and "test/" not in printed
+
+
+def test_a_large_run_with_no_page_is_not_held_up_by_the_alternatives(monkeypatch, capsys):
+    monkeypatch.setattr(cluster_baselines, "MAX_SIZE_WITHOUT_PAGE", 100)
+    monkeypatch.delattr(cluster_baselines, "leiden")
+    fit(nl.GreedyEntropy(), teams())
+    assert "It was not compared" in capsys.readouterr().out
+
+
+def test_a_rare_class_that_is_missed_among_common_ones_prevents_a_yes():
+    header = text_of(page_of(nl.WVRN(), frauds(third=True))[0], "header")
+    assert "For most labels, but not for all" in header and "that are “fraud”" in header
+
+
+def test_an_embedding_gets_no_yes_from_the_edges_that_it_was_fitted_to():
+    page, _ = page_of(nl.DANEP(), nl.Files(team_tables()[0]), max_epochs=20)
+    assert "It was not tested on anything new" in text_of(page, "header")
+
+
+def test_edges_both_ways_count_once_towards_the_limit_on_drawing(monkeypatch):
+    monkeypatch.setattr(payload, "MAX_DRAWN", 1000)
+    edges = data_of(page_of(nl.GreedyEntropy(), nl.Files(*towns(), directed=True))[0])["edges"]
+    assert len(edges["gaps"]) > 1000 and edges["drawsAll"]
+
+
+def test_an_earlier_title_does_not_bring_back_a_column_that_is_now_ignored():
+    fit(nl.AutoCluster(), weeks()[0], out="earlier", report=True)
+    page, _ = page_of(nl.AutoCluster(previous="earlier"), weeks(ignore=["craft"])[1])
+    assert "Bakers" not in page + json.dumps(data_of(page)) and all(data_of(page)["grouping-earlier"]["titles"])
+
+
+def test_only_a_numbered_group_goes_without_its_title_on_the_map():
+    groups = (Grouping("key", "Name", np.zeros(1), ["around node 7"], numbered=each) for each in (True, False))
+    assert [node_map._lines(grouping, 0) for grouping in groups] == [[], ["around node 7"]]
 
 
 def test_the_map_repeats_under_a_seed():

@@ -44,3 +44,12 @@ def test_ids_that_xml_cannot_hold_stay_distinct():
     ids = ["a\x01b", "a\x02b", "a\\x01b", "a\ufffeb", "a\ufffdb", "a\nb", "a b"]
     graph = exported(pd.DataFrame({"source": ids[1:], "target": ids[:-1]}), pd.DataFrame({"id": ids, "x\x03": ids}))
     assert (len(graph), graph.number_of_edges()) == (7, 6)
+
+
+def test_it_holds_each_nodes_pagerank_and_bridging():
+    graph = exported(*clique_tables())
+    own, expected = dict(graph.nodes(data="pagerank")), networkx.pagerank(graph, tol=1e-10)
+    np.testing.assert_allclose([own[node] for node in graph], [expected[node] for node in graph], atol=1e-6)
+    # Five of a bridge's six edges stay inside, which gives 6 - (25 + 1) / 6.
+    bridges = {node: round(score, 3) for node, score in graph.nodes(data="bridging") if score}
+    assert bridges == {"red0": 1.667, "blue0": 1.667}

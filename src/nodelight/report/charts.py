@@ -22,6 +22,27 @@ TERMS = {
     "mae": "mean absolute error",
     "rmse": "root mean squared error",
 }
+MEANINGS = {
+    "loss": "What training tries to lower.",
+    "reconstruction": "How badly the embedding gives back the edges or the columns. Lower is better.",
+    "clustering": "How far the nodes are from clear-cut clusters. Lower is better.",
+    "kl": "How far the nodes are from clear-cut clusters. Lower is better.",
+    "entropy": "The bits needed to describe a random walk, given the groups. Lower is better.",
+    "change": "How much the answers moved in that epoch. Near 0, they have settled.",
+    "acc": "The share of nodes that agree with their label. Higher is better.",
+    "accuracy": "The share of nodes that agree with their label. Higher is better.",
+    "f1": "How well it does on the average label, up to 1. Higher is better.",
+    "auc": "How often a true case ranks above a false one. 0.5 is chance, and 1 is best.",
+    "ap": "How near the top of the list the true cases come, up to 1. Higher is better.",
+    "mrr": "The mean of 1 over the true answer's rank. Higher is better.",
+    "modularity": "The share of edges inside clusters, beyond chance. Higher is better.",
+    "count": "The number of clusters in use.",
+    "r2": "The share of the variation that is explained. Higher is better.",
+    "coverage": "The share of values inside their range. It should be near 0.9.",
+    **dict.fromkeys(["nmi", "ami", "ari"], "How well the clusters agree with the labels, up to 1. Higher is better."),
+    **dict.fromkeys(["mae", "rmse", "mse"], "How far the estimates are from the given values. Lower is better."),
+}
+"""By the last word of a term's name."""
 GROUPS = {"train": "Training", "val": "Validation"}
 
 
@@ -58,6 +79,7 @@ class Curve(NamedTuple):
     """One logged term by epoch, with the epochs at which a new phase begins."""
 
     title: str
+    meaning: str
     x: Axis
     y: Axis
     points: str
@@ -79,8 +101,17 @@ def curves(history: pd.DataFrame) -> list[Curve]:
         epochs, values = rows[np.unique(np.linspace(0, len(rows) - 1, MAX_POINTS).round().astype(int))].T
         y = Axis.around(values)
         points = " ".join(f"{left:g},{100 - top:.1f}" for left, top in zip(x(epochs), y(values)))
-        result.append(Curve(term_title(term), x, y, points, phases, words.number(values[-1])))
+        result.append(Curve(term_title(term), term_meaning(term), x, y, points, phases, words.number(values[-1])))
     return result
+
+
+def term_meaning(term: str) -> str:
+    """Return what a term measures, and which way is better."""
+    if meaning := MEANINGS.get(term.replace("/", "_").rpartition("_")[2]):
+        return meaning
+    if term.startswith("train/"):
+        return "A part of the loss, or a figure that the method logs as it trains."
+    return f"The score that history.csv calls {term}."
 
 
 def term_title(term: str) -> str:

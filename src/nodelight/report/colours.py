@@ -1,5 +1,7 @@
 """Colours for groups, chosen so that neighbours on the map differ."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 PALETTE = (
@@ -23,14 +25,16 @@ def distances(colours: list[str]) -> np.ndarray:
     return np.linalg.norm(lab[:, None] - lab, axis=2)
 
 
-def choose_colours(centres: np.ndarray, radii: np.ndarray) -> list[str]:
+def choose_colours(centres: np.ndarray, radii: np.ndarray, kept: Sequence[str] = ()) -> list[str]:
     """Return a colour for each group, given largest first as discs on a map of width one.
 
-    The largest groups each get a colour of their own. Later groups take the colour least like their neighbours'.
+    The first groups have the ``kept`` colours. Of the rest, the largest each get a colour of their own, and later ones
+    take the colour least like their neighbours'.
     """
     similarity = np.exp(-((distances(PALETTE) / 0.12) ** 2))
     chosen = np.zeros(len(centres), np.int64)
-    for group in range(len(centres)):
+    chosen[: len(kept)] = [PALETTE.index(colour) for colour in kept]
+    for group in range(len(kept), len(centres)):
         gaps = (np.linalg.norm(centres[:group] - centres[group], axis=1) - radii[:group] - radii[group]).clip(0)
         cost = similarity[:, chosen[:group]] @ (1 / (1 + (gaps / 0.02) ** 2))
         uses = np.bincount(chosen[:group], minlength=len(PALETTE))

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import pandas as pd
 
 from nodelight.io.directory import NodeDirectory
+from nodelight.methods.base import AnyMethod
 from nodelight.runs.saved import Outputs
 from nodelight.tasks.base import Task
 from nodelight.tasks.dataset import Dataset
@@ -24,6 +26,8 @@ class Context:
         prediction: The method's prediction.
         outputs: What the run folder holds.
         files: The task's further files, by name.
+        model: The fitted method.
+        has_page: If not, only the verdicts are read, and the tests that take long are skipped.
     """
 
     task: Task
@@ -31,6 +35,8 @@ class Context:
     prediction: Prediction
     outputs: Outputs
     files: dict[str, Any]
+    model: AnyMethod | None = None
+    has_page: bool = True
 
     @property
     def table(self) -> pd.DataFrame:
@@ -78,6 +84,16 @@ class Context:
         """The name of the column that holds the known answers."""
         target = self.dataset.source.nodes.target
         return "label" if target is None else target.name
+
+    @cached_property
+    def repeats(self) -> np.ndarray | None:
+        """How many earlier nodes have each node's id, as a forecast's examples may. None if the ids are distinct."""
+        return None if self.keys.is_unique else self.keys.to_series().groupby(level=0).cumcount().to_numpy()
+
+    def link(self, node: int) -> str:
+        """Return the address of a node's card. The script's ``encodeURIComponent`` gives the same."""
+        repeat = "" if self.repeats is None or not self.repeats[node] else f"/{self.repeats[node] + 1}"
+        return "#node-" + quote(self.keys[node], safe="!'()*") + repeat
 
     def part(self, name: str) -> np.ndarray:
         """Return the nodes of the ``train``, ``val`` or ``test`` part. There may be none."""

@@ -12,7 +12,7 @@ from nodelight.report.colours import RAMP
 
 MAX_CATEGORIES, MAX_COLUMNS = 300, 8
 AROUND = "around node "
-"""Starts the title of a cluster whose members have numbers but no names. The map then shows only its number."""
+"""Starts the title of a cluster whose members have numbers but no names. The map then shows only its number, if any."""
 
 
 @dataclass(eq=False)
@@ -27,7 +27,8 @@ class Grouping:
         blank: The title of the nodes in no group.
         numbered: Whether the codes mean something to the reader, as cluster numbers do.
         ramp: For ranges of a number, the colour of each. Other groups get theirs from where they lie on the map.
-        colours_of: The key of an earlier grouping with the same titles, whose colours this one shares.
+        colours_of: The key of an earlier grouping with the same codes, whose colours this one shares.
+        kept_colours: The colours that some of the groups must have, by code.
         notes: A sentence about some of the groups, by code.
         on_card: Whether a node's card names its group.
     """
@@ -40,6 +41,7 @@ class Grouping:
     numbered: bool = False
     ramp: list[str] | None = None
     colours_of: str | None = None
+    kept_colours: dict[int, str] = field(default_factory=dict)
     notes: dict[int, str] = field(default_factory=dict)
     on_card: bool = False
 

@@ -146,13 +146,15 @@ class NodeMap:
             colours = np.resize(np.array(PALETTE, object), len(sizes))
             # A class that is never predicted still needs a colour of its own in the tables.
             coloured = np.append(named, np.flatnonzero(sizes == 0))[:MAX_NAMED]
-            colours[coloured] = choose_colours(centres[coloured], radii[coloured])
+            shared = legends[grouping.colours_of].colours[:-1] if grouping.colours_of else []
+            kept = dict(enumerate(shared[: len(sizes)])) | grouping.kept_colours
+            coloured = np.array([*kept, *(code for code in coloured.tolist() if code not in kept)], np.int64)
+            colours[coloured] = choose_colours(centres[coloured], radii[coloured], list(kept.values()))
             # A name would mislead where its group is thinly scattered among others.
             named = named[purity[named] >= 0.3]
             x, y, radius = np.column_stack([centres, radii])[named].round(4).T.tolist()
-            labels = list(zip(named.tolist(), x, y, radius, (_lines(grouping.titles[code]) for code in named)))
-            shared = legends[grouping.colours_of].colours if grouping.colours_of else None
-            legends[grouping.key] = Legend(shared or [*colours, BLANK], labels)
+            labels = list(zip(named.tolist(), x, y, radius, (_lines(grouping, code) for code in named)))
+            legends[grouping.key] = Legend([*colours, BLANK], labels)
         return legends
 
     def _densest(self, codes: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -177,9 +179,10 @@ def _means(places: np.ndarray, codes: np.ndarray, weights: np.ndarray, count: in
     return sums / np.bincount(codes, weights, count).clip(1e-300)[:, None]
 
 
-def _lines(title: str) -> list[str]:
+def _lines(grouping: Grouping, code: int) -> list[str]:
     """Return a title in at most two short lines. A list loses its last items before any item is cut."""
-    if re.fullmatch(rf"{AROUND}\d+", title):
+    title = grouping.titles[code]
+    if grouping.numbered and re.fullmatch(rf"{AROUND}\d+", title):
         return []
     items = title.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}").split(", ")
     while len(items) > 1 and len(textwrap.wrap(", ".join(items), 20)) > 2:

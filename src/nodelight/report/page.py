@@ -1,5 +1,6 @@
 """The page as a whole: the answer, the map, the task's own sections, and then how it was made."""
 
+import textwrap
 from functools import cached_property
 
 import numpy as np
@@ -13,10 +14,10 @@ from nodelight.report.node_map import ASPECT, NodeMap
 from nodelight.report.payload import Payload
 from nodelight.report.similarity import EXACT_NODES
 from nodelight.report.tasks import view_for
-from nodelight.report.tasks.base import TaskView
+from nodelight.report.tasks.base import MAX_ROWS, TaskView
 from nodelight.tasks.attention import strongest_neighbours
 
-MAX_DASHBOARD_ROWS = 4_000
+MAX_DASHBOARD_ROWS, TERMINAL_WIDTH = 4_000, 100
 
 
 class Report(Context):
@@ -29,6 +30,16 @@ class Report(Context):
     @cached_property
     def node_map(self) -> NodeMap:
         return NodeMap(self, self.view.embedding, self.view.gathered)
+
+    def summary(self) -> list[str]:
+        """Return the top of the page as lines for a terminal, and then the main scores by name."""
+        lines = [f"{self.view.terminal_title}."]
+        for question, (lead, reasons, _) in self.view.verdicts.items():
+            lines.append(f"{question}{'' if question.endswith('?') else ':'} {lead}")
+            lines += textwrap.wrap(reasons, TERMINAL_WIDTH, initial_indent="  ", subsequent_indent="  ")
+        titles = self.task.headline_scores
+        scores = [f"{title} {self.metrics[key]:.3f}" for key, title in titles.items() if key in self.metrics]
+        return [*lines, f"Scores: {', '.join(scores)}."] if scores else lines
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return a sample of the map, and the clusters if there are any, for a dashboard."""
@@ -60,6 +71,7 @@ class Report(Context):
         return page.render(
             run=self,
             view=view,
+            max_rows=MAX_ROWS,
             info=self.outputs.info,
             position=node_map.position,
             groupings={grouping.key: grouping for grouping in view.groupings},

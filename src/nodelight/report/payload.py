@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ BYTES, BYTES_PER_NODE, MAX_BYTES = 1_200_000, 130, 13_000_000
 """The user's columns are added while the data is under both BYTES + BYTES_PER_NODE * N and MAX_BYTES."""
 PLAIN_BYTES = 200_000
 """Parts up to this size stay plain JSON, so that a small page can be searched for what it holds."""
+MAX_DRAWN = 20_000
+"""The map draws every edge if no more pairs of nodes than this are linked."""
 GRID = 2**14
 
 
@@ -51,7 +54,7 @@ class Payload:
         self.parts: dict[str, Markup] = {}
         self.left_out: list[str] = []
         self.columns: dict[str, pd.Series] = {}
-        self.size = 0
+        self.size, self.draws_all_edges = 0, True
 
     def add(self, name: str, value: Any) -> None:
         """Add a part that holds plain values and NumPy arrays."""
@@ -68,6 +71,8 @@ class Payload:
             )
         x, y = (node_map.places * GRID).round().astype(np.int64).T
         self.add("ids", directory.keys[nodes].tolist())
+        if self.context.repeats is not None:
+            self.add("repeats", self.context.repeats[nodes])
         self.add("names", directory.names[nodes].str.slice(0, MAX_CHARACTERS).tolist())
         frame = {"grid": GRID, "aspect": ASPECT, "spacing": node_map.spacing}
         self.add("dots", frame | {"x": x, "y": y, "size": node_map.dot_sizes, "degree": self.context.degree[nodes]})
@@ -100,7 +105,9 @@ class Payload:
         gaps[edges.indptr[:-1][counts > 0]] = edges.indices[edges.indptr[:-1][counts > 0]]
         unit = 1 if rows is None else rows.unit
         weights = None if (edges.data == 1).all() else _rounded(edges.data, unit)
-        self.add("edges", {"directed": directed, "counts": counts, "gaps": gaps, "weights": weights})
+        self.draws_all_edges = both.nnz // 2 <= MAX_DRAWN
+        drawing = {"maxDrawn": MAX_DRAWN, "drawsAll": self.draws_all_edges}
+        self.add("edges", {"directed": directed, "counts": counts, "gaps": gaps, "weights": weights} | drawing)
 
     def add_fields(self, fields: dict[str, Field]) -> None:
         """Add the lines of the answer on a node's card."""
@@ -149,6 +156,14 @@ def _rounded(weights: np.ndarray, unit: float) -> list[float]:
     distinct, codes = np.unique(weights, return_inverse=True)
     numbers = [float(f"{weight * unit:.4g}") for weight in distinct.tolist()]
     return np.array([int(number) if number % 1 == 0 else number for number in numbers], object)[codes].tolist()
+
+
+def read_part(page: str, name: str) -> Any:
+    """Return one part of the data of a page that was written earlier, or None if it has no such part."""
+    if not (found := re.search(f'<script type="application/json" data-part="{name}">(.*?)</script>', page)):
+        return None
+    value = json.loads(found[1])
+    return json.loads(gzip.decompress(base64.b64decode(value))) if isinstance(value, str) else value
 
 
 def _pack(value: Any) -> Markup:

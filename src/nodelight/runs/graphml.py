@@ -16,6 +16,7 @@ from nodelight.graph.smoothing import structural_features
 from nodelight.io.edge_table import EdgeTable, pair_keys
 from nodelight.linalg.randomness import gaussian, sample_rows
 from nodelight.linalg.tensors import blocks
+from nodelight.runs.ranking import centrality
 from nodelight.runs.saved import Outputs
 from nodelight.writing import atomic_write
 
@@ -25,7 +26,7 @@ GREY = (170, 170, 170)
 
 
 def write_graphml(outputs: Outputs, path: Path) -> None:
-    """Write the graph with the answers and the user's own columns.
+    """Write the graph with the answers, each node's PageRank and bridging, and the user's own columns.
 
     Gephi shows ``label`` as a node's name, so the class is ``predicted_label``. A column of the user's whose name is
     taken gets the prefix ``own_``.
@@ -33,7 +34,8 @@ def write_graphml(outputs: Outputs, path: Path) -> None:
     directory, adj = outputs.directory, outputs.adj
     keys = _xml_ids(directory.keys.tolist())
     nodes = outputs.predictions.drop(columns="id").rename(columns={"label": "predicted_label"})
-    nodes = nodes.assign(label=directory.display, **_drawing(outputs))
+    ranks = {measure: centrality(outputs, measure) for measure in ("pagerank", "bridging")}
+    nodes = nodes.assign(label=directory.display, **ranks, **_drawing(outputs))
     upper = adj.where(adj.row < adj.col)
     edges = outputs.edges or EdgeTable(len(adj), upper.row.numpy(), upper.col.numpy(), upper.values.double().numpy())
     graph = networkx.DiGraph() if edges.directed else networkx.Graph()

@@ -33,10 +33,15 @@ def centrality(outputs: Outputs, measure: str) -> np.ndarray:
     return unit * (adj.sum(axis=1, dtype=np.float64) if measure == "degree" else bridging(adj, _clusters(outputs)))
 
 
+def highest_first(outputs: Outputs, scores: np.ndarray) -> np.ndarray:
+    """Return the nodes from the highest score. Ties go to the larger degree."""
+    return np.lexsort((-outputs.adj.counts.numpy(), -scores))
+
+
 def ranking(outputs: Outputs, measure: str, count: int | None) -> pd.DataFrame:
-    """Return that many nodes, or all, from the highest score, each with its answer. Ties go to the larger degree."""
+    """Return that many nodes, or all, from the highest score, each with its answer."""
     scores = centrality(outputs, measure)
-    order = np.lexsort((-outputs.adj.counts.numpy(), -scores))[:count]
+    order = highest_first(outputs, scores)[:count]
     table = outputs.directory.table.assign(score=scores).join(outputs.predictions.filter(["cluster", "label", "value"]))
     return table.iloc[order].reset_index(drop=True)
 

@@ -38,6 +38,7 @@ export class Graph {
     const named = (prefix) => Object.keys(parts).flatMap((name) => (name.startsWith(prefix) ? [parts[name]] : []));
     const { dots, edges } = parts;
     this.ids = parts.ids;
+    this.repeats = parts.repeats;
     this.names = parts.names;
     this.count = this.ids.length;
     this.x = Float32Array.from(dots.x, (value) => value / dots.grid);
@@ -54,11 +55,15 @@ export class Graph {
     this.fields = parts.fields;
     this.columns = named("column-");
     this.groupings = named("grouping-");
-    this.suggestions = parts.suggestions;
+    this.suggestions = parts.suggestions.best;
+    this.ownSuggestions = parts.suggestions.own;
+    this.asked = new Set(parts.suggestions.asked);
     this.similar = ranked(parts.similar);
     this.attended = ranked(parts.attended);
     this.directed = edges.directed;
     this.weights = edges.weights;
+    this.maxDrawn = edges.maxDrawn;
+    this.drawsAllEdges = edges.drawsAll;
     this.sources = new Uint32Array(edges.gaps.length);
     this.targets = new Uint32Array(edges.gaps.length);
     let edge = 0;
@@ -74,6 +79,33 @@ export class Graph {
 
   name(node) {
     return this.names[node] || this.ids[node];
+  }
+
+  /** A node's address holds its id, so that it leads to the same node in another run's page. */
+  link(node) {
+    const repeat = this.repeats?.[node] ? `/${this.repeats[node] + 1}` : "";
+    return `#node-${encodeURIComponent(this.ids[node])}${repeat}`;
+  }
+
+  /** Returns the node that an address names, or -1. */
+  linked(link) {
+    if (!link?.startsWith("#node-")) return -1;
+    this.byLink ??= new Map(this.ids.map((_, node) => [this.link(node), node]));
+    if (this.byLink.has(link)) return this.byLink.get(link);
+    // An address that was typed by hand may escape fewer characters, or hold a bare "%".
+    const text = link.slice("#node-".length);
+    try {
+      return this.ids.indexOf(decodeURIComponent(text));
+    } catch {
+      return this.ids.indexOf(text);
+    }
+  }
+
+  /** Returns one edge for each linked pair, or none if there are too many pairs to draw. */
+  drawnEdges() {
+    if (!this.drawsAllEdges) return [];
+    const pair = (a, b) => Math.min(a, b) * this.count + Math.max(a, b);
+    return [...new Map(Array.from(this.sources, (source, edge) => [pair(source, this.targets[edge]), edge])).values()];
   }
 
   /** Returns the numbers of the edges for which `test(source, target)` holds. */
@@ -97,6 +129,12 @@ export class Graph {
       found.set(other, tie);
     }
     return [...found.values()].sort((a, b) => b.weight - a.weight || this.degree[b.node] - this.degree[a.node]);
+  }
+
+  /** Returns a node's own suggested links. Past the page's limit, it has only those in the whole graph's list. */
+  suggestionsFor(node) {
+    if (this.asked.has(node)) return this.ownSuggestions.filter(([asker]) => asker === node);
+    return this.suggestions.filter(([a, b]) => (a === node || b === node) && a >= 0 && b >= 0);
   }
 
   /** Returns the members of a group, from the best linked. */

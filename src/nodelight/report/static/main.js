@@ -8,6 +8,9 @@ import { Panel } from "./panel.js";
 import { Search } from "./search.js";
 import { foldLongLists, markSelected, openForPrint } from "./tables.js";
 
+/** The height of a card's first few lines, in pixels. */
+const CARD_LINES = 120;
+
 const graph = await Graph.load();
 document.documentElement.classList.add("scripted");
 let [colouring] = graph.groupings;
@@ -18,7 +21,7 @@ const map = new NodeMap(graph, (link) => {
 });
 const panel = new Panel(graph, (grouping) => {
   colouring = grouping;
-  if (location.hash.startsWith("#group")) go("#all");
+  if (/^#(group|colour)/.test(location.hash)) go("#all");
   else update({ move: false });
 });
 new Search(graph, (nodes) => map.show(colouring, nodes ? { nodes } : selection), go);
@@ -26,16 +29,27 @@ new Search(graph, (nodes) => map.show(colouring, nodes ? { nodes } : selection),
 function go(link, options) {
   if (link !== location.hash) history.pushState(null, "", link);
   update(options);
+  showCard();
+}
+
+/** Scrolls to the card, unless its heading and first lines are on the screen already. */
+function showCard() {
+  const heading = document.querySelector("#card .heading");
+  if (!heading) return;
+  const { top, bottom } = heading.getBoundingClientRect();
+  if (top >= 0 && bottom + CARD_LINES <= innerHeight) return;
+  byId("explore").scrollIntoView();
+  scrollBy(0, Math.max(0, heading.getBoundingClientRect().bottom + CARD_LINES - innerHeight));
 }
 
 function selectNode(node) {
   const neighbours = graph.neighbours(node);
-  const suggestions = graph.suggestions.filter(([a, b]) => (a === node || b === node) && a >= 0 && b >= 0);
+  const suggestions = graph.suggestionsFor(node);
   const pairs = suggestions.map((row) => row.slice(0, 2));
   const others = neighbours.length ? neighbours : graph.similar(node);
   panel.showNode(colouring, node, neighbours, suggestions);
   markSelected([
-    `#node-${node}`,
+    graph.link(node),
     `#group-cluster-${graph.groupings.find(({ key }) => key === "cluster")?.codes[node]}`,
   ]);
   return {
@@ -71,13 +85,15 @@ function selectPair(rank) {
 
 /** Selects what the address names, and returns what the map should bring out. */
 function select() {
-  const [, kind, key, digits] = /^#(node|pair|group)-(?:(\w+)-)?(-?\d+)$/.exec(location.hash) ?? [];
+  const node = graph.linked(location.hash);
+  if (node >= 0) return selectNode(node);
+  const [, kind, key, digits] = /^#(pair|group)-(?:(\w+)-)?(-?\d+)$/.exec(location.hash) ?? [];
   const index = Number(digits);
   const grouping = graph.groupings.find((each) => each.key === key);
-  if (kind === "node" && index in graph.ids) return selectNode(index);
   if (kind === "pair" && graph.suggestions[index]?.slice(0, 2).every((node) => node >= 0)) return selectPair(index);
   if (kind === "group" && grouping && (index === -1 || index in grouping.titles)) return selectGroup(grouping, index);
-  panel.showKey(colouring);
+  colouring = graph.groupings.find((each) => location.hash === `#colour-${each.key}`) ?? colouring;
+  panel.showKey(colouring, location.hash.startsWith("#node-") ? "This page holds no node with that id." : "");
   markSelected([]);
 }
 
@@ -92,11 +108,9 @@ document.addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   const inTable = !byId("explore").contains(link);
+  if (inTable) byId("explore").scrollIntoView();
   go(link.getAttribute("href"));
-  if (inTable) {
-    byId("explore").scrollIntoView();
-    byId("panel").focus({ preventScroll: true });
-  }
+  if (inTable) byId("panel").focus({ preventScroll: true });
 });
 document.addEventListener("keydown", (event) => {
   if (event.target.matches("input, select")) return;
@@ -107,6 +121,9 @@ document.addEventListener("keydown", (event) => {
   }
 });
 addEventListener("popstate", () => update());
+addEventListener("hashchange", showCard);
 foldLongLists();
 openForPrint();
 update();
+if (selection) byId("explore").scrollIntoView();
+showCard();

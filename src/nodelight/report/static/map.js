@@ -3,14 +3,13 @@
 import { byId, element, groupTitle, shorten } from "./dom.js";
 import { Labels } from "./labels.js";
 
-const MAX_EDGES_DRAWN = 20000;
 const MAX_NODE_LABELS = 45;
 const INK = "#1c2230";
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };
 
-/** Returns no more than about `MAX_EDGES_DRAWN` of the edges, evenly spread. */
-function thinned(edges) {
-  const share = MAX_EDGES_DRAWN / edges.length;
+/** Returns no more than about `limit` of the edges, evenly spread. */
+function thinned(edges, limit) {
+  const share = limit / edges.length;
   // Multiples of the golden ratio never fall in step with a pattern in the file's order.
   return edges.filter((_, index) => (index * 0.618034) % 1 < share);
 }
@@ -22,7 +21,7 @@ export class NodeMap {
     this.canvas = byId("map").querySelector("canvas");
     this.pen = this.canvas.getContext("2d");
     this.view = d3.zoomIdentity;
-    this.allEdges = graph.sources.length <= MAX_EDGES_DRAWN ? Array.from(graph.sources.keys()) : [];
+    this.allEdges = graph.drawnEdges();
     this.zoom = d3
       .zoom()
       // A plain scroll or a swipe with one finger belongs to the page.
@@ -56,7 +55,7 @@ export class NodeMap {
       if (arrow) this.surface.call(this.zoom.translateBy, ...arrow.map((step) => (60 * step) / this.view.k));
       else if (event.key === "+" || event.key === "=") this.scaleBy(1.6);
       else if (event.key === "-") this.scaleBy(1 / 1.6);
-      else if (event.key === "Enter") onPick(`#node-${this.nodeAt(this.width / 2, this.height / 2, Infinity)}`);
+      else if (event.key === "Enter") onPick(this.graph.link(this.nodeAt(this.width / 2, this.height / 2, Infinity)));
       else return;
       event.preventDefault();
     });
@@ -146,16 +145,16 @@ export class NodeMap {
 
   linkAt(x, y) {
     const node = this.nodeAt(x, y);
-    return this.labels?.at(x, y) ?? (node < 0 ? undefined : `#node-${node}`);
+    return this.labels?.at(x, y) ?? (node < 0 ? undefined : this.graph.link(node));
   }
 
   hover(x, y) {
     const link = this.linkAt(x, y);
     const tip = byId("tip");
     this.canvas.style.cursor = link ? "pointer" : "";
-    tip.hidden = !link?.startsWith("#node-");
+    const node = this.graph.linked(link);
+    tip.hidden = node < 0;
     if (tip.hidden) return;
-    const node = Number(link.slice("#node-".length));
     const group = groupTitle(this.grouping, this.grouping.codes[node]);
     tip.replaceChildren(element("b", {}, shorten(this.graph.name(node), 80)), shorten(group, 80));
     tip.style.left = `${Math.max(0, Math.min(x + 14, this.width - tip.offsetWidth - 4))}px`;
@@ -177,7 +176,8 @@ export class NodeMap {
     };
     if (grouping !== this.grouping) this.everyone = byColour(this.graph.bestLinkedFirst);
     this.grouping = grouping;
-    this.selection = selection && { ringed: [], pairs: [], ...selection, edges: thinned(selection.edges ?? []) };
+    const edges = thinned(selection?.edges ?? [], this.graph.maxDrawn);
+    this.selection = selection && { ringed: [], pairs: [], ...selection, edges };
     this.lit = selection ? byColour(selection.nodes) : this.everyone;
     this.redraw();
   }
@@ -272,7 +272,7 @@ export class NodeMap {
         const [x, y] = this.point(node);
         if (x < 0 || y < 0 || x > this.width || y > this.height) continue;
         const ringed = selection?.ringed.includes(node);
-        const style = { kind: ringed ? "chosen" : "of-node", href: `#node-${node}` };
+        const style = { kind: ringed ? "chosen" : "of-node", href: graph.link(node) };
         const lift = this.dotRadius(node) + (ringed ? 15 : 9);
         const name = [shorten(graph.name(node), 30)];
         if (!labels.add(x, y - lift, name, style) && selection) labels.add(x, y + lift, name, style);

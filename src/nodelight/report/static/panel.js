@@ -58,19 +58,26 @@ export class Panel {
 
   nodeItem(grouping, node, aside = "") {
     const name = element("bdi", {}, this.graph.name(node));
-    const link = element("a", { class: "group", href: `#node-${node}` }, swatch(grouping, grouping.codes[node]), name);
+    const link = element(
+      "a",
+      { class: "group", href: this.graph.link(node) },
+      swatch(grouping, grouping.codes[node]),
+      name,
+    );
     return element("li", {}, link, element("span", {}, aside));
   }
 
-  showKey(grouping) {
+  /** `notice` says why the address selects nothing. */
+  showKey(grouping, notice = "") {
     const size = (code) => whole(code < 0 ? grouping.blanks : grouping.sizes[code]);
     const item = (code) => element("li", {}, groupLink(grouping, code), element("span", {}, size(code)));
     const codes = [...grouping.order, ...(grouping.blanks ? [-1] : [])];
     const hub = (node) => this.nodeItem(grouping, node, whole(this.graph.degree[node]));
-    const hubs = codes.length < 12 && growingList(this.graph.bestKnownFirst.slice(0, 8), hub, 8);
+    const hubs = codes.length < 12 && growingList(this.graph.bestLinkedFirst, hub, 8, { id: "hubs" });
     this.fill(
       grouping,
-      "",
+      notice,
+      notice && this.heading(notice),
       growingList(codes, item, 100, { id: "key" }),
       headed("Nodes with the most neighbours", hubs),
     );
@@ -96,9 +103,9 @@ export class Panel {
       .filter((each) => each.onCard)
       .map((each) => [each.name, groupLink(each, each.codes[node])]);
     const tie = ({ node: other, weight, to, from }) => {
-      const way = graph.directed ? (to && from && "↔") || (to ? "→" : "←") : "";
-      const strength = graph.weights ? weight.toLocaleString("en", { maximumSignificantDigits: 4 }) : "";
-      return this.nodeItem(grouping, other, `${strength} ${way}`.trim());
+      const way = graph.directed && ((to && from && "both ways") || (to ? "outgoing" : "incoming"));
+      const strength = graph.weights && weight.toLocaleString("en", { maximumSignificantDigits: 4 });
+      return this.nodeItem(grouping, other, [strength, way].filter(Boolean).join(", "));
     };
     const suggestion = ([source, target, chance, reason]) => {
       const item = this.nodeItem(grouping, source === node ? target : source, chance);

@@ -2,11 +2,34 @@
 
 import { byId, element, groupTitle, shorten, swatch, whole } from "./dom.js";
 
-const MAX_RESULTS = 12;
+const FIRST_NODES = 9;
+const FIRST_GROUPS = 3;
+const BATCH = 50;
+/** The letters that Unicode does not take apart into a plain letter and an accent, as people type them. */
+const PLAIN = {
+  ł: "l",
+  ø: "o",
+  đ: "d",
+  ð: "d",
+  ħ: "h",
+  ŧ: "t",
+  ı: "i",
+  ß: "ss",
+  æ: "ae",
+  œ: "oe",
+  þ: "th",
+  ς: "σ",
+  "’": "'",
+};
+const SPECIAL = new RegExp(`[${Object.keys(PLAIN).join("")}]`, "g");
 
-/** Ignores case and accents, so that "sao" finds "São". */
+/** Ignores case and accents, so that "sao" finds "São" and "lodz" finds "Łódź". */
 function folded(text) {
-  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  return text
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .toLowerCase()
+    .replace(SPECIAL, (letter) => PLAIN[letter]);
 }
 
 export class Search {
@@ -16,6 +39,7 @@ export class Search {
     this.input = byId("search");
     this.list = byId("results");
     this.options = [];
+    this.waiting = [];
     this.onMatch = onMatch;
     this.onPick = onPick;
     this.input.addEventListener("input", () => this.update());
@@ -23,6 +47,9 @@ export class Search {
     this.input.addEventListener("keydown", (event) => this.press(event));
     // Keeping the focus in the box keeps the list open until the click lands.
     this.list.addEventListener("mousedown", (event) => event.preventDefault());
+    this.list.addEventListener("scroll", () => {
+      if (this.list.scrollTop + 2 * this.list.clientHeight > this.list.scrollHeight) this.grow();
+    });
   }
 
   /** Returns the matching nodes, best first, and the cell that matched for those that were found by a column. */
@@ -60,7 +87,7 @@ export class Search {
       .filter(([grouping, code]) =>
         holds(folded(`${grouping.numbered ? `cluster ${code} ` : ""}${grouping.titles[code]}`)),
       );
-    return { nodes: ranks.flat(), cells, groups: groups.slice(0, 3) };
+    return { nodes: ranks.flat(), cells, groups };
   }
 
   update() {
@@ -84,24 +111,40 @@ export class Search {
       return made;
     };
     const [first] = graph.groupings;
-    this.options = [
-      ...nodes.slice(0, MAX_RESULTS - groups.length).map((node) => {
-        const [column, texts, codes] = cells.get(node) ?? [];
-        const about = column ? `${column}: ${texts[codes[node]]}` : groupTitle(first, first.codes[node]);
-        const aside = graph.names[node] ? `${graph.ids[node]} · ${about}` : about;
-        return option(`#node-${node}`, first, first.codes[node], graph.name(node), aside);
-      }),
-      ...groups.map(([each, code]) => option(`#group-${each.key}-${code}`, each, code, each.titles[code], each.name)),
+    const nodeOption = (node) => {
+      const [column, texts, codes] = cells.get(node) ?? [];
+      const about = column ? `${column}: ${texts[codes[node]]}` : groupTitle(first, first.codes[node]);
+      const aside = graph.names[node] ? `${graph.ids[node]} · ${about}` : about;
+      return option(graph.link(node), first, first.codes[node], graph.name(node), aside);
+    };
+    const groupOption = ([each, code]) =>
+      option(`#group-${each.key}-${code}`, each, code, each.titles[code], each.name);
+    this.render = (result) => (Array.isArray(result) ? groupOption(result) : nodeOption(result));
+    this.options = [];
+    this.waiting = [
+      ...nodes.slice(0, FIRST_NODES),
+      ...groups.slice(0, FIRST_GROUPS),
+      ...nodes.slice(FIRST_NODES),
+      ...groups.slice(FIRST_GROUPS),
     ];
     const summary = nodes.length
       ? `${whole(nodes.length)} ${nodes.length > 1 ? "nodes match" : "node matches"}.`
       : "No node matches.";
-    this.list.replaceChildren(element("li", { class: "note", role: "presentation" }, summary), ...this.options);
+    this.list.replaceChildren(element("li", { class: "note", role: "presentation" }, summary));
+    this.grow();
     this.list.hidden = false;
+    this.list.scrollTop = 0;
     this.input.setAttribute("aria-expanded", "true");
     byId("status").textContent = summary;
     this.activate(0);
     this.onMatch(nodes);
+  }
+
+  /** Adds the next results to the list. They are made only as the reader nears its end. */
+  grow() {
+    const made = this.waiting.splice(0, BATCH).map(this.render);
+    this.options.push(...made);
+    this.list.append(...made);
   }
 
   activate(index) {
@@ -120,6 +163,7 @@ export class Search {
     else if (this.list.hidden && (step || event.key === "Enter")) this.update();
     else if (step) {
       event.preventDefault();
+      if (this.active + step === this.options.length) this.grow();
       this.activate((this.active + step + this.options.length) % this.options.length);
       this.options[this.active]?.scrollIntoView({ block: "nearest" });
     }

@@ -13,6 +13,7 @@ from nodelight.report import words
 from nodelight.report.colours import QUIET_RAMP
 from nodelight.report.context import Context
 from nodelight.report.groupings import Grouping, categories, ranges
+from nodelight.report.key_nodes import KeyNodes, key_nodes
 from nodelight.report.payload import Field
 
 MAX_ROWS = 50
@@ -109,6 +110,10 @@ class TaskView:
         return self.run.task.headline(self.run.table)
 
     @property
+    def terminal_title(self) -> str:
+        return self.title
+
+    @property
     def warnings(self) -> list[str]:
         """What the run warned of."""
         notes = (
@@ -118,7 +123,7 @@ class TaskView:
 
     def found(self) -> Verdict:
         """Return what the run found."""
-        return Verdict("An answer for each node.", "Search for a node, or select it on the map, to see its answer.")
+        return Verdict("An answer for each node.", "It is in the predictions, and on the node's card in the report.")
 
     def trust(self) -> Verdict:
         """Return whether to trust it."""
@@ -137,6 +142,25 @@ class TaskView:
         if self.comparison:
             return self.comparison.verdict()
         return Verdict("No comparison was possible.", "There was nothing to score a simple alternative against.")
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        """The three answers, by question. The comparison never reads as the opposite of the verdict on trust."""
+        trust, comparison = self.trust(), self.against_alternatives()
+        if trust.tone == "poor" and comparison.tone == "good":
+            comparison = Verdict("The simple alternatives do no better.", comparison.reasons)
+        elif trust.tone == "good" and comparison.tone == "poor":
+            comparison = comparison._replace(tone="fair")
+        return {"What was found": self.found(), "Can it be trusted?": trust, "How does it compare?": comparison}
+
+    @cached_property
+    def has_structure(self) -> bool | None:
+        """Whether the graph has groups beyond chance. None if that was not tested."""
+        return None
+
+    def key_nodes(self) -> KeyNodes:
+        """Return the central nodes and the bridging ones."""
+        return key_nodes(self.run, has_groups=self.has_structure is not False)
 
     # The map and the cards
 
@@ -180,9 +204,12 @@ class TaskView:
             for name, cells in table.iloc[:, :20].items()
         }
 
-    def suggestions(self, position: np.ndarray) -> list[list[Any]]:
-        """Return the suggested links, as the ``position`` of each end on the page, a chance and a reason."""
-        return []
+    def suggestions(self, position: np.ndarray) -> dict[str, Any]:
+        """Return the ``best`` links of the graph, and the ``own`` links of the nodes that were ``asked`` for theirs.
+
+        A link is the ``position`` of each end on the page, a chance and a reason.
+        """
+        return {"best": [], "own": [], "asked": []}
 
 
 def shares(values: Any) -> Field:

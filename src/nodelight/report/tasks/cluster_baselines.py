@@ -20,18 +20,21 @@ from nodelight.report.tasks.base import Approach, Comparison, Measure
 from nodelight.tasks.cluster_metrics import AMI
 
 MAX_EDGES, MAX_MEANS, SAMPLE, SWAPPED_TOGETHER = 3_000_000, 100, 5_000, 64
+MAX_SIZE_WITHOUT_PAGE = 50_000
+"""A run that writes no page is compared only if it has at most this many edges, and this many nodes."""
 
 
 class ClusterBaselines:
     """Leiden on the edges alone, which is what most graph tools offer, and k-means on the columns alone.
 
     Args:
-        run: A clustering run.
-        count: How many clusters it found.
+        run: A run that saw no labels.
+        count: How many clusters k-means is to find.
     """
 
     def __init__(self, run: Context, count: int) -> None:
         self.run, self.count, self.graph = run, count, run.dataset.graph
+        self.is_skipped = not run.has_page and max(self.graph.num_edges, self.graph.num_nodes) > MAX_SIZE_WITHOUT_PAGE
 
     @cached_property
     def own(self) -> Approach:
@@ -40,7 +43,7 @@ class ClusterBaselines:
 
     @cached_property
     def by_edges(self) -> Approach | None:
-        if not 0 < self.graph.num_edges <= MAX_EDGES:
+        if self.is_skipped or not 0 < self.graph.num_edges <= MAX_EDGES:
             return None
         # Nodes with no edge share one group. As a cluster each, they would explain their own columns perfectly.
         clusters = torch.where(self.graph.adj.counts > 0, _leiden(self.graph.adj.to_scipy(), self.run.seed), -1)
@@ -83,13 +86,12 @@ class ClusterBaselines:
             return True
         shuffled = _shuffled(self.graph.adj.to_scipy(), self.run.seed)
         by_chance = float(modularity(Csr.from_scipy(shuffled), _leiden(shuffled, self.run.seed)))
-        return bool(
-            max(self.by_edges.scores["modularity"], self.own.scores["modularity"]) > by_chance + 0.01 + noise / 2
-        )
+        found = [self.by_edges] if self.run.prediction.clusters is None else [self.by_edges, self.own]
+        return bool(max(each.scores["modularity"] for each in found) > by_chance + 0.01 + noise / 2)
 
     @cached_property
     def _points(self) -> Tensor | None:
-        return None if self.graph.x is None else column_vectors(self.graph.x, self.run.seed)
+        return None if self.graph.x is None or self.is_skipped else column_vectors(self.graph.x, self.run.seed)
 
     @property
     def _sample(self) -> Tensor:
@@ -102,7 +104,7 @@ class ClusterBaselines:
             within = (points - cluster_means(points, clusters)[clusters]).square().sum()
             total = (points - points.mean(0)).square().sum()
             scores["explained"] = float((total - within) * inverse(total))
-        if classes is not None:
+        if classes is not None and not self.is_skipped:
             scores["ami"] = AMI().score(classes[classes >= 0].numpy(), clusters[classes >= 0].numpy())
         return Approach(name, how, scores)
 

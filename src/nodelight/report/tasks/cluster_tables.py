@@ -9,7 +9,7 @@ import pandas as pd
 
 from nodelight.report import words
 from nodelight.report.context import Context
-from nodelight.report.groupings import Grouping
+from nodelight.report.groupings import AROUND, Grouping
 
 MAX_CLUSTERS, MAX_BRANCHES, MEMBERS = 300, 600, 5
 
@@ -19,7 +19,7 @@ class ClusterRow(NamedTuple):
 
     Args:
         traits: What sets it apart, beyond its title.
-        inside: The share of its members' edge weight that stays inside it, or NaN if they have no edges.
+        inside: Of the edges that touch it, each counted once, the share of the weight inside it. NaN if it has none.
         unlinked: How many members have no edge.
         label: The commonest given label among its members and that label's share, if any member has one.
         mixed: Why it is not a clear group, or "".
@@ -35,11 +35,12 @@ class ClusterRow(NamedTuple):
     label: tuple[str, float] | None
     mixed: str
 
-    def note(self) -> str:
+    def note(self, weighted: bool) -> str:
         """Return what the map's panel says of it."""
+        edges = "its edges, by weight," if weighted else "its edges"
         return words.sentences(
             self.traits and f"Also marked by: {self.traits}.",
-            f"{words.percent(self.inside)} of its edges stay inside it." if np.isfinite(self.inside) else "",
+            f"{words.percent(self.inside)} of {edges} stay inside it." if np.isfinite(self.inside) else "",
             f"{words.count(self.unlinked, 'member has', 'members have')} no edge." if self.unlinked else "",
             self.mixed and f"It is mixed: {self.mixed}.",
         )
@@ -56,8 +57,8 @@ class Branch:
     children: list["Branch"] = field(default_factory=list)
 
 
-def cluster_rows(run: Context, clusters: Grouping) -> list[ClusterRow]:
-    """Return a row for each of the largest clusters in ``clusters.csv``."""
+def cluster_rows(run: Context, clusters: Grouping, weights: tuple[np.ndarray, np.ndarray]) -> list[ClusterRow]:
+    """Return a row for each of the largest clusters in ``clusters.csv``, given each node's inner and total weight."""
     described, commonest = run.files["clusters.csv"].head(MAX_CLUSTERS), _commonest_labels(run, clusters.codes)
     # A cluster counts as mixed for its labels only if the labels follow the clusters overall.
     labels_follow = (
@@ -70,9 +71,11 @@ def cluster_rows(run: Context, clusters: Grouping) -> list[ClusterRow]:
     confidence, rows = run.table["confidence"].to_numpy(), []
     for row in described.to_dict("records"):
         nodes = members[row["cluster"]]
-        inside, label = row["weight_inside"] if linked[nodes].any() else np.nan, commonest.get(row["cluster"])
+        inner, total = (each[nodes].sum() for each in weights)
+        # An inner edge has two ends in the cluster, so both sums count it twice.
+        inside, label = min(1, inner / (2 * total - inner)) if total else np.nan, commonest.get(row["cluster"])
         reasons = [
-            "most of its edges lead outside it" if inside < 0.5 else "",
+            "over two thirds of its edges lead outside it" if inside < 1 / 3 else "",
             "most of its members could belong elsewhere" if (confidence[nodes] < 0.5).mean() > 0.5 else "",
             "no label covers half of it" if labels_follow and label and label[1] < 0.5 else "",
         ]
@@ -110,6 +113,27 @@ def hierarchy(run: Context, levels: list[Grouping]) -> Branch:
                     parent.children.append(branches[code])
         parents, above = branches, level.codes
     return root
+
+
+def titles_of(described: pd.DataFrame, count: int) -> list[str]:
+    """Return a title for each of ``count`` codes, from rows like those of ``clusters.csv``."""
+    titles = np.full(count, "", object)
+    described = described[described["cluster"] < count]
+    # Beside a cluster's own number, a list of numbered members would be hard to read.
+    title, members = described["title"].astype("str"), described["central_members"].astype("str")
+    first = members.str.extract(r"^(\d+)(?:;|$)", expand=False)
+    numbered = title.str.extract(r"^(\d+)(?:, \d+)*$", expand=False) == first
+    titles[described["cluster"]] = title.str.slice(0, 200).mask(numbered, AROUND + first)
+    return titles.tolist()
+
+
+def told_apart(level: pd.DataFrame, titles_above: list[str]) -> pd.DataFrame:
+    """Return a level's rows. A title that another group or the parent has too starts with the most typical member."""
+    title, parent = level["title"], np.array([*titles_above, ""], object)[level["parent"].clip(upper=len(titles_above))]
+    member = level.get("central_names", level["central_members"]).str.partition("; ")[0]
+    is_named_after = np.array([text.startswith(name) for text, name in zip(title, member)], bool)
+    is_shared = (title.duplicated(keep=False) | (title == parent)) & ~is_named_after
+    return level.assign(title=title.mask(is_shared, "around " + member + ", " + title))
 
 
 def _commonest_labels(run: Context, codes: np.ndarray) -> dict[int, tuple[str, float]]:

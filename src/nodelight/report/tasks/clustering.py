@@ -1,22 +1,25 @@
 """The page for communities."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
+from nodelight.graph.partition import weight_inside
 from nodelight.report import words
-from nodelight.report.groupings import AROUND, Grouping
+from nodelight.report.groupings import Grouping
 from nodelight.report.payload import Field
 from nodelight.report.tasks.base import Comparison, TaskView, Verdict, confidence_ranges, shares
 from nodelight.report.tasks.cluster_baselines import ClusterBaselines
-from nodelight.report.tasks.cluster_tables import Branch, ClusterRow, cluster_rows, hierarchy
+from nodelight.report.tasks.cluster_changes import Changes
+from nodelight.report.tasks.cluster_tables import Branch, ClusterRow, cluster_rows, hierarchy, titles_of, told_apart
+from nodelight.tasks.clustering import Communities
 
-HIGH_CONFIDENCE, MIN_MODULARITY, MAX_CHANGES = 0.7, 0.05, 200
+HIGH_CONFIDENCE, MIN_MODULARITY, MAX_GROUPS = 0.7, 0.05, 5
 ROLES = {
     "core": "Core: well inside its cluster",
-    "boundary": "Boundary: it has ties to other clusters",
+    "boundary": "Boundary: it has ties to other clusters, or its place is unsure",
     "isolated": "Isolated: it has no edge",
 }
 
@@ -29,25 +32,39 @@ class ClusteringView(TaskView):
     @cached_property
     def clusters(self) -> Grouping:
         codes = self.run.table["cluster"].to_numpy()
-        titles = _titles(codes, self.run.files["clusters.csv"])
+        titles = titles_of(self.run.files["clusters.csv"], codes.max() + 1)
         return Grouping("cluster", "Cluster", codes, titles, "Not placed", numbered=True, on_card=True)
 
     @cached_property
+    def changes(self) -> Changes | None:
+        prediction = self.run.prediction
+        return (
+            Changes(self.run, prediction.before) if isinstance(prediction, Communities) and prediction.before else None
+        )
+
+    @cached_property
+    def weights(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each node, the weight of its edges into its own cluster, and that of all its edges."""
+        adj, codes = self.run.dataset.graph.adj, torch.tensor(self.clusters.codes, device="cpu")
+        return weight_inside(adj, codes).double().numpy(), adj.row_sums().double().numpy()
+
+    @cached_property
     def rows(self) -> list[ClusterRow]:
-        return cluster_rows(self.run, self.clusters)
+        return cluster_rows(self.run, self.clusters, self.weights)
 
     @cached_property
     def levels(self) -> list[Grouping]:
         """The hierarchy from its coarsest level, if it has more than one. One of the levels is ``clusters``."""
-        described, levels = self.run.files.get("levels.csv"), []
+        described = self.run.files.get("levels.csv")
+        levels: list[Grouping] = []
         for depth, rows in [] if described is None else described.groupby("level"):
             codes = self.run.table[f"level_{depth}"].to_numpy()
-            level = Grouping(
-                f"level_{depth}", f"Level {depth}", codes, _titles(codes, rows), "Not placed", on_card=True
-            )
             # A method may number the clusters' own level differently.
-            same = np.array_equal(pd.factorize(codes)[0], pd.factorize(self.clusters.codes)[0])
-            levels.append(self.clusters if same else level)
+            if np.array_equal(pd.factorize(codes)[0], pd.factorize(self.clusters.codes)[0]):
+                levels.append(self.clusters)
+                continue
+            titles = titles_of(told_apart(rows, levels[-1].titles if levels else []), codes.max() + 1)
+            levels.append(Grouping(f"level_{depth}", f"Level {depth}", codes, titles, "Not placed", on_card=True))
         return list(dict.fromkeys(levels))
 
     def tree(self) -> Branch:
@@ -74,6 +91,11 @@ class ClusteringView(TaskView):
         return f"{found} among {len(self.run.table):,} nodes"
 
     @property
+    def terminal_title(self) -> str:
+        """A terminal has no table of the clusters, so their sizes go here."""
+        return self.run.task.headline(self.run.table)
+
+    @property
     def warnings(self) -> list[str]:
         return [warning for warning in super().warnings if not warning.startswith("No structure")]
 
@@ -82,7 +104,10 @@ class ClusteringView(TaskView):
         sizes, unplaced = clusters.sizes[clusters.order], int((clusters.codes < 0).sum())
         if self.has_structure is False or not len(sizes):
             listed = f"The {len(sizes):,} clusters below are only the best split on offer." if len(sizes) > 1 else ""
-            return Verdict("No real groups.", words.sentences("The edges do not divide the nodes into groups.", listed))
+            source = "edges" if self.run.degree.any() else "columns"
+            return Verdict(
+                "No real groups.", words.sentences(f"The {source} do not divide the nodes into groups.", listed)
+            )
         largest = words.quoted(clusters.titles[clusters.order[0]])
         span = words.count(sizes[0], "node")
         if sizes[-1] < sizes[0]:
@@ -93,17 +118,19 @@ class ClusteringView(TaskView):
                 "A cluster is a group of nodes that are closely linked, or alike.",
                 f"The largest, {largest}, holds {words.percent(sizes[0] / len(clusters.codes))} of the nodes.",
                 f"{words.count(unplaced, 'node has', 'nodes have')} nothing to be placed by." if unplaced else "",
-                self._changes_sentence(),
+                self._overlap_sentence(),
+                self.changes.sentence() if self.changes else "",
             ),
         )
 
     def trust(self) -> Verdict:
+        if not self.run.degree.any():
+            return self._trust_of_a_table()
         if self.has_structure is False:
             reasons = "A copy of this graph with its edges shuffled clusters about as well, so any split is chance."
             return Verdict("No: there is no structure.", reasons, "poor")
-        sizes, adj, codes = self.clusters.sizes, self.run.dataset.graph.adj, self.clusters.codes
-        weights = adj.values.double().numpy()
-        inside = weights[codes[adj.row.numpy()] == codes[adj.col.numpy()]].sum() / max(weights.sum(), 1e-300)
+        sizes, codes, (kept, total) = self.clusters.sizes, self.clusters.codes, self.weights
+        inside = min(1, kept.sum() / max(total.sum(), 1e-300))
         by_weight = ", by weight," if self.run.dataset.source.weighted else ""
         fit, stability = self.baselines.own.scores["modularity"], self.run.prediction.details.get("stability")
         sure = (self.run.table["confidence"][codes >= 0] >= HIGH_CONFIDENCE).mean()
@@ -124,6 +151,15 @@ class ClusteringView(TaskView):
             return Verdict("In outline, but not node by node.", reasons, "fair")
         return Verdict("Yes: the groups are clear.", reasons, "good")
 
+    def _trust_of_a_table(self) -> Verdict:
+        if self.has_structure is False:
+            return Verdict("No: there is no structure.", "The rows form one cloud, so any split is chance.", "poor")
+        sure = (self.run.table["confidence"] >= HIGH_CONFIDENCE).mean()
+        reasons = f"{words.percent(sure)} of the rows are placed with a confidence of {HIGH_CONFIDENCE:.0%} or more."
+        if sure < 0.8:
+            return Verdict("In outline, but not row by row.", reasons, "fair")
+        return Verdict("Yes: the groups are clear.", reasons, "good")
+
     @cached_property
     def comparison(self) -> Comparison:
         return Comparison({}, []) if self.has_structure is False else self.baselines.comparison()
@@ -134,6 +170,9 @@ class ClusteringView(TaskView):
                 "There is nothing to compare.",
                 "Other tools will show clusters here too, as they do for any random graph.",
             )
+        if self.baselines.is_skipped:
+            reasons = "On a graph of this size, Leiden and k-means are run beside it only for the report."
+            return Verdict("It was not compared.", reasons)
         verdict, rival = super().against_alternatives(), self.baselines.by_edges
         if "ami" in self.comparison.measures or rival is None:
             return verdict
@@ -163,11 +202,14 @@ class ClusteringView(TaskView):
 
     @cached_property
     def groupings(self) -> list[Grouping]:
-        self.clusters.notes = {row.code: row.note() for row in self.rows}
+        self.clusters.notes = {row.code: row.note(self.run.dataset.source.weighted) for row in self.rows}
         own = [
             *dict.fromkeys([self.clusters, *self.levels]),
             confidence_ranges(self.run.table["confidence"].to_numpy()),
         ]
+        if self.changes:
+            self.clusters.kept_colours = self.changes.colours(len(self.clusters.titles))
+            own += [self.changes.kinds, self.changes.earlier]
         *given, by_degree = self.plain_groupings()
         # With no structure the map opens coloured by degree, since coloured clusters would suggest that there is some.
         return [by_degree, *own, *given] if self.has_structure is False else [*own, *given, by_degree]
@@ -178,43 +220,22 @@ class ClusteringView(TaskView):
         if "stability" in table:
             fields["Stays in repeats"] = shares(table["stability"])
         fields["Role"] = Field.of(table["role"], lambda role: ROLES.get(role, role))
-        if (changes := self.run.files.get("changes.csv")) is not None:
-            before = np.full(len(table), "", object)
-            for row in self._node_changes(changes[changes["change"].isin(["moved", "arrived"])]):
-                before[row["node"]] = f"In cluster {row['before']}" if row["change"] == "moved" else "Not in the graph"
-            fields["Earlier run"] = Field.of(before)
+        if (memberships := self.run.files.get("memberships.csv")) is not None:
+            fields["Also in"] = Field.of(self._other_groups(memberships))
         return fields | self.other_fields("cluster", "confidence", "stability", "role", *table.filter(regex=r"^level_"))
 
-    # What changed
+    def _other_groups(self, memberships: pd.DataFrame) -> np.ndarray:
+        """For each node, its strongest communities besides its own cluster, in words."""
+        rows = memberships.assign(node=self.run.nodes_in(memberships))
+        rows = rows[rows["cluster"] != self.clusters.codes[rows["node"]]].groupby("node").head(MAX_GROUPS)
+        titles = np.array([title[:40] for title in self.clusters.titles], object)[rows["cluster"]]
+        named = ("Cluster " + rows["cluster"].astype("str") + ": " + titles + "; ").groupby(rows["node"]).sum()
+        groups = np.full(len(self.run.table), "", object)
+        groups[named.index] = named.str.removesuffix("; ")
+        return groups
 
-    def changes(self) -> tuple[list[dict[str, Any]], list[dict[str, Any]], int]:
-        """Return the changes to clusters, those to the best-linked nodes, and how many more of either there are."""
-        table = self.run.files["changes.csv"]
-        of_nodes = table["change"].isin(["moved", "arrived", "left"])
-        clusters, nodes = table[~of_nodes].head(MAX_CHANGES), table[of_nodes]
-        degree = np.append(self.run.degree, 0)[self.run.nodes_in(nodes)]
-        nodes = nodes.iloc[np.argsort(-degree, kind="stable")].groupby("change").head(MAX_CHANGES // 2)
-        return clusters.to_dict("records"), self._node_changes(nodes), len(table) - len(clusters) - len(nodes)
-
-    def _node_changes(self, rows: pd.DataFrame) -> list[dict[str, Any]]:
-        return rows.assign(node=self.run.nodes_in(rows)).to_dict("records")
-
-    def _changes_sentence(self) -> str:
-        if (table := self.run.files.get("changes.csv")) is None:
+    def _overlap_sentence(self) -> str:
+        if (table := self.run.files.get("memberships.csv")) is None:
             return ""
-        counts = table["change"].value_counts()
-        nouns = dict.fromkeys(["moved", "arrived", "left"], "node")
-        nouns |= dict.fromkeys(["split", "appeared", "vanished"], "cluster")
-        parts = [f"{words.count(counts[change], noun)} {change}" for change, noun in nouns.items() if change in counts]
-        parts += [f"{words.count(counts['merged'], 'cluster')} formed by merging"] if "merged" in counts else []
-        return f"Since the earlier run, {words.series(parts) or 'nothing has changed'}."
-
-
-def _titles(codes: np.ndarray, described: pd.DataFrame) -> list[str]:
-    titles = np.full(codes.max() + 1, "", object)
-    # Beside a cluster's own number, a list of numbered members would be hard to read.
-    title, members = described["title"], described["central_members"]
-    first = members.str.extract(r"^(\d+)(?:;|$)", expand=False)
-    numbered = title.str.extract(r"^(\d+)(?:, \d+)*$", expand=False) == first
-    titles[described["cluster"]] = title.str.slice(0, 200).mask(numbered, AROUND + first)
-    return titles.tolist()
+        several = int((np.bincount(self.run.nodes_in(table)) > 1).sum())
+        return f"{words.count(several, 'node is', 'nodes are')} in more than one group."

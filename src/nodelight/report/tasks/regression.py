@@ -10,10 +10,14 @@ from nodelight.report import words
 from nodelight.report.charts import Axis
 from nodelight.report.groupings import Grouping, ranges
 from nodelight.report.payload import Field
-from nodelight.report.tasks.base import MAX_ROWS, Approach, Comparison, Measure, Verdict
-from nodelight.report.tasks.supervised import FEW_TESTED, SupervisedView
+from nodelight.report.tasks.base import MAX_ROWS, Approach, Comparison, Measure, Tone, Verdict
+from nodelight.report.tasks.supervised import MIN_TESTED, SupervisedView
 
 MAX_PLOTTED = 300
+CLOSE, ROUGH = 0.6, 0.8
+"""The typical error of close estimates, and of rough ones, is at most this share of a blind guess's."""
+MAX_FAR_OFF = 0.25
+"""Of close estimates of a positive amount, at most this share are off by a factor of two."""
 MEASURES = {
     "mae": Measure(
         "Average error", "the average distance from the given value, so lower is better", words.number, False
@@ -36,6 +40,7 @@ class RegressionView(SupervisedView):
     """Predicted against given, the least certain numbers, and the given numbers that look wrong."""
 
     template = "regression.html"
+    min_tested = MIN_TESTED
 
     @cached_property
     def numbers(self) -> dict[str, np.ndarray]:
@@ -85,16 +90,27 @@ class RegressionView(SupervisedView):
             return self.untested()
         scores = self.scores()
         explained, coverage = scores.get("r2", 0), scores.get("coverage")
+        value, given = (self.numbers[name][self.tested] for name in ("value", "given"))
+        # A few huge values can carry both R² and the mean error, so the error of a typical node counts too.
+        typical, blind = (np.median(np.abs(guess - given)) for guess in (value, np.median(given)))
+        ratios = value[given > 0] / given[given > 0] if given.min() >= 0 < given.max() else np.ones(1)
+        far_off, which = ((ratios < 0.5) | (ratios > 2)).mean(), "" if given.all() else " of those above zero"
         reasons = words.sentences(
-            f"It was off by {words.number(scores['mae'])} on average for {self.tested_nodes}.",
+            f"It was off by {words.number(scores['mae'])} on average for {self.tested_nodes}, and by at most "
+            f"{words.number(typical)} for half of them.",
+            f"{words.percent(far_off)}{which} were off by a factor of two or more." if far_off > 0.05 else "",
             f"It explains {words.percent(max(0, explained))} of the variation among them.",
             "" if coverage is None else f"The range held the given value for {words.percent(coverage)}.",
         )
-        if len(self.tested) < FEW_TESTED:
+        if self.too_few_tested:
             return Verdict("Too few nodes were tested to tell.", reasons, "fair")
-        if explained >= 0.7 and (coverage is None or coverage >= 0.8):
+        if far_off > 0.5:
+            tone: Tone = "fair" if typical < blind else "poor"
+            return Verdict(f"{'Only roughly' if tone == 'fair' else 'No'}: most estimates are far off.", reasons, tone)
+        is_close = far_off <= MAX_FAR_OFF and (typical <= CLOSE * blind or not blind)
+        if explained >= 0.7 and is_close and (coverage is None or coverage >= 0.8):
             return Verdict("Yes: the estimates are close.", reasons, "good")
-        if explained >= 0.1:
+        if explained >= 0.1 or typical < ROUGH * blind:
             return Verdict("In part: the estimates are rough.", reasons, "fair")
         return Verdict("No: it explains little of the variation.", reasons, "poor")
 

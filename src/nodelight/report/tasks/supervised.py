@@ -1,21 +1,25 @@
 """What the pages for labels and for numbers share."""
 
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 
 from nodelight.report import words
 from nodelight.report.payload import Field
-from nodelight.report.tasks.base import MAX_ROWS, TaskView, Verdict
+from nodelight.report.tasks.base import TaskView, Verdict
 from nodelight.tasks.supervised import SupervisedTask
 
-FEW_TESTED, MAX_IMPORTANT = 30, 15
+MIN_TESTED, MAX_IMPORTANT = 30, 15
 USES = {"train": "Learning", "val": "Tuning", "test": "Testing: the method never saw its answer", "": ""}
 
 
 class SupervisedView(TaskView):
     """A run that learned from some known answers, and was tested on others."""
+
+    min_tested: ClassVar[int] = 0
+    """With fewer tested nodes, the run is neither judged nor compared."""
 
     @cached_property
     def part(self) -> str | None:
@@ -62,6 +66,16 @@ class SupervisedView(TaskView):
         reasons = "This run scored no known answers. The run that trained the model says how well it did there."
         return Verdict("It was not tested here.", reasons)
 
+    def against_alternatives(self) -> Verdict:
+        verdict = super().against_alternatives()
+        if self.comparison and self.too_few_tested:
+            return Verdict("Too few were tested to compare.", verdict.reasons)
+        return verdict
+
+    @property
+    def too_few_tested(self) -> bool:
+        return len(self.tested) < self.min_tested
+
     def use(self) -> dict[str, Field]:
         """Return the card's line on what the node's known answer was used for."""
         return {"Used for": Field.of(self.run.table["split"], USES.__getitem__)} if "split" in self.run.table else {}
@@ -72,6 +86,6 @@ class SupervisedView(TaskView):
         return list(table.head(MAX_IMPORTANT).itertuples(index=False, name=None))
 
     def suspects(self) -> np.ndarray | None:
-        """Return the first nodes of ``suspects.csv``, or None if the method wrote no such file."""
+        """Return the nodes of ``suspects.csv``, or None if the method wrote no such file."""
         table = self.run.files.get("suspects.csv")
-        return None if table is None else self.run.nodes_in(table.head(MAX_ROWS))
+        return None if table is None else self.run.nodes_in(table)
