@@ -135,7 +135,7 @@ def write_typed(count=60):
 def test_typed_tables(method, cli):
     write_typed()
     printed = cli(f"fit --model {method} --model.num_clusters 2 --data HeteroFiles --data.path . --out run")
-    assert "paper-author-paper, paper-subject-paper" in printed and "cluster/nmi 1.000" in printed
+    assert "paper-author-paper, paper-subject-paper" in printed and "NMI with the labels 1.000" in printed
     assert predictions("run")["id"].tolist() == [f"p{i}" for i in range(60)]
 
 

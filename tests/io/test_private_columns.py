@@ -167,7 +167,7 @@ def test_repeated_lists_add_up():
 def test_a_later_command_may_give_an_ignored_column_a_role(cli, cliques):
     cli(f"fit --model GreedyEntropy {cliques} --data.ignore label,city --out run")
     assert "given" not in predictions("run")
-    assert "cluster/nmi 1.000" in cli("test --ckpt_path run --data.label label --out again")
+    assert "NMI with the labels 1.000" in cli("test --ckpt_path run --data.label label --out again")
     assert "city" not in pd.read_parquet("again/graph_nodes.parquet")
 
 

@@ -7,6 +7,7 @@ import pytest
 
 import nodelight as nl
 from nodelight.cli import main
+from nodelight.report.words import percent
 from tests.helpers import clique_tables, fit, write
 
 
@@ -104,7 +105,7 @@ def test_mistakes_are_named(graph, cli, refused):
 def test_other_methods_are_scored_beside_the_indices(cli):
     printed = cli("fit --model PPMISVD --data Planted --data.num_nodes 100 --data.link_holdout 0.2 --out run")
     metrics = nl.load("run").metrics
-    assert f"link/hits_100 {metrics['link/hits_100']:.3f}, against Adamic-Adar" in printed
+    assert f"PPMISVD scores {percent(metrics['link/hits_100'])}, against" in printed
     assert 0.5 < metrics["adamic_adar/auc"] < 1
 
 

@@ -1,5 +1,6 @@
 """One run, from a method and a datamodule to its outputs and its folder."""
 
+import logging
 import sys
 import time
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ from nodelight.engine.isolation import isolated, settle_rank
 from nodelight.engine.relearning import relearn
 from nodelight.errors import InputError, LostRank, TrainingError, is_out_of_memory
 from nodelight.interrupts import interruptible
-from nodelight.messages import is_rank_zero, say
+from nodelight.messages import is_rank_zero, log, say
 from nodelight.methods.base import AnyMethod
 from nodelight.methods.gradient import GradientMethod
 from nodelight.methods.memory import advice
@@ -42,9 +43,7 @@ from nodelight.tasks.attention import attention_table
 from nodelight.tasks.base import Task
 from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.forecast import as_answered
-from nodelight.tasks.link_scores import beside_the_indices
 from nodelight.tasks.prediction import Prediction
-from nodelight.tasks.supervised import beside_the_baselines
 from nodelight.training.checkpoints import RunCheckpoint
 from nodelight.training.devices import is_live_gpu, prediction_device
 from nodelight.training.distributed import is_lost_rank, launch_early, ranks_of, reruns_the_script
@@ -294,10 +293,12 @@ class Run:
     def _publish(
         self, trainer: Trainer, task: Task, dataset: Dataset, prediction: Prediction, outputs: Outputs
     ) -> None:
-        files = task.files(dataset, prediction) if self.folder or trainer.loggers else {}
+        is_heard = log.isEnabledFor(logging.INFO)
+        files = task.files(dataset, prediction) if self.folder or trainer.loggers or is_heard else {}
         if self.folder and prediction.attention:
             files["attention.csv"] = attention_table(prediction.attention, dataset.source.nodes.directory.keys)
-        report = Report(task, dataset, prediction, outputs, files)
+        has_page = bool(self.folder and self.report) or self.wandb_report
+        report = Report(task, dataset, prediction, outputs, files, self.method, has_page)
         if self.folder:
             if task.name == "links" and not self._fitting:  # ``links`` on this folder needs the model.
                 trainer.save_checkpoint(self.folder.path / CHECKPOINT)
@@ -322,7 +323,8 @@ class Run:
                 if self.wandb_checkpoint and self.folder and self._fitting:
                     log_checkpoint(logger, self.folder.path / CHECKPOINT)
             logger.finalize("success")
-        say(_closing_lines(task, outputs, self.folder))
+        if is_heard:
+            say(_closing_lines(report, self.folder))
 
 
 def _dashboards(trainer: Trainer) -> list[Dashboard]:
@@ -345,13 +347,10 @@ def _peak_memory(device: torch.device) -> dict[str, float]:
     return {"memory/peak_mb": peak / 2**20} | on_gpu
 
 
-def _closing_lines(task: Task, outputs: Outputs, folder: RunFolder | None) -> str:
-    metrics, lines = outputs.metrics, []
+def _closing_lines(report: Report, folder: RunFolder | None) -> str:
+    outputs, metrics, lines = report.outputs, report.metrics, []
     if "time/fit_seconds" in metrics:
         name = outputs.info["method"] + (f" (preset {preset})" if (preset := outputs.info.get("preset")) else "")
         lines.append(f"{name}: {len(outputs.history):,} epoch(s) in {metrics['time/fit_seconds']:.1f} s.")
-    lines.append(f"{task.headline(outputs.predictions)}.")
-    if shown := [f"{name} {metrics[name]:.3f}" for name in task.headline_scores if name in metrics]:
-        lines.append("  ".join(shown))
-    lines += beside_the_baselines(task.headline_scores, metrics) + beside_the_indices(metrics)
+    lines += report.summary()
     return "\n".join([*lines, f"Wrote {folder.path}"] if folder else lines)

@@ -18,15 +18,6 @@ from nodelight.graph.links.pairs import LinkGraph
 from nodelight.linalg.products import row_dots
 from nodelight.tasks.holdout import HeldOut
 
-INDICES = {
-    "adamic_adar": "Adamic-Adar",
-    "resource_allocation": "resource allocation",
-    "common_neighbours": "common neighbours",
-    "item_to_item": "item-to-item",
-    "popularity": "popularity",
-    "recent_pairs": "repeating recent pairs",
-    "preferential_attachment": "preferential attachment",
-}
 HITS, LIST_LENGTHS = 100, (100, 1000)
 
 
@@ -105,13 +96,3 @@ def index_list(links: LinkGraph, index: str, count: int) -> np.ndarray:
         keys = popular_pairs(links, links.degree, 10 * count)
     keys = np.random.default_rng(0).permutation(keys)
     return keys[np.argsort(-classic_indices(links, keys)[index], kind="stable")[:count]]
-
-
-def beside_the_indices(metrics: dict[str, float]) -> list[str]:
-    """Lines for the end of a run: its plainest link score, and that of each classic index. Empty without a hold-out."""
-    name = "precision_100" if "link/precision_100" in metrics else f"hits_{HITS}"
-    name = "mrr" if "link/hits_10" in metrics else name
-    rivals = [
-        f"{title} {metrics[key]:.3f}" for index, title in INDICES.items() if (key := f"{index}/{name}") in metrics
-    ]
-    return [f"link/{name} {metrics[f'link/{name}']:.3f}, against {', '.join(rivals)}."] if rivals else []

@@ -1,6 +1,5 @@
 """What classification and regression share."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -86,16 +85,6 @@ def split_column(dataset: Dataset) -> np.ndarray:
     for part, nodes in dataset.parts.items():
         names[nodes.numpy()] = part
     return names
-
-
-def beside_the_baselines(names: Iterable[str], metrics: dict[str, float]) -> list[str]:
-    """Return a line for each baseline that was scored, with its figures for the scores of those names."""
-    lines = []
-    for baseline, title in BASELINES.items():
-        keys = {name: name.replace("test/", f"test/baseline_{baseline}_") for name in names if name.startswith("test/")}
-        if shown := [f"{name} {metrics[key]:.3f}" for name, key in keys.items() if key in metrics]:
-            lines.append(f"{'  '.join(shown)}  from {title}")
-    return lines
 
 
 def importance_file(prediction: Prediction) -> dict[str, pd.DataFrame | dict[str, Any]]:

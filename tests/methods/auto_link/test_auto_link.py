@@ -33,7 +33,7 @@ def test_it_finds_hidden_edges_and_forecasts_how_many(capsys):
     assert abs(forecast["expected"] / 100 - metrics["link/precision_100"]) < 0.2
     printed = capsys.readouterr().out
     assert "if 15% of the true links are missing at random" in printed
-    assert f"Adamic-Adar {metrics['adamic_adar/precision_100']:.3f}" in printed
+    assert f"AutoLink scores {metrics['link/precision_100']:.0%}, against" in printed
     table = pd.read_csv("run/links.csv")
     assert table.columns.tolist() == ["source", "target", "score", "reason"] and len(set(pairs_of(table))) == 1000
     assert table["score"].is_monotonic_decreasing and table["score"].between(0, 1).all()

@@ -36,7 +36,7 @@ def test_the_command_line_fills_in_numbers_and_scores_them(cli):
     for key, score in (("r2", sk.r2_score), ("mae", sk.mean_absolute_error), ("rmse", sk.root_mean_squared_error)):
         close(scores[f"test/{key}"], score(tested["given"], tested["value"]))
     close(scores["test/coverage"], tested["given"].between(tested["low"], tested["high"]).mean())
-    assert f"test/mae {scores['test/baseline_mean_mae']:.3f}  from the mean" in printed
+    assert f"test mean absolute error {scores['test/mae']:.3f}" in printed and "AutoRegress scores" in printed
     assert scores["test/baseline_mean_r2"] <= 0 and pd.read_csv("run/suspects.csv")["id"][0] == 30
 
 
