@@ -29,6 +29,7 @@ GRAPHS = {
     "unseen": ["amazon_photo", "twitch_pt", "reed98", "com_dblp_100", "email_eu_core_directed", "debian_apps"],
     "million": ["planted"],
 }
+LOGS = ("bitcoin_otc", "college_msg")
 
 
 def fit(method, data, seed, **options):
@@ -115,6 +116,8 @@ def list_row(name, runs):
     best = max(mean["adamic_adar"], mean["resource_allocation"])
     row = [f"`{name}`", f"{best:.0f}", spread(runs["AutoLink"], 0), f"{mean['AutoLink'] / best:.2f}"]
     row += [f"{mean['AutoCluster']:.0f}"] if "AutoCluster" in mean else []
+    if name in LOGS:  # benchmarks.logs checks their forecasts, which take most of their time.
+        return [*row, "", f"{mean['first_100']:.0f}", ""]
     return [*row, f"{mean['forecast']:.0f}", f"{mean['first_100']:.0f}", f"{mean['seconds']:.0f}"]
 
 
@@ -154,7 +157,7 @@ def main(benchmark, graphs, measures, show, description):
     for part in options.parts:
         seeds, names = range(1 if part == "million" else options.seeds), options.graphs or graphs[part]
         text = show(part, {name: pd.DataFrame([measured(part, name, seed) for seed in seeds]) for name in names})
-        if not options.graphs:
+        if not options.graphs and f"<!-- {part} -->" in (ROOT / "docs" / PAGE).read_text():
             publish(PAGE, part, text)
 
 
