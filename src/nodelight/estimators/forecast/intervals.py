@@ -31,7 +31,7 @@ def fit_intervals(values: np.ndarray, y: np.ndarray, sizes: np.ndarray, weight: 
         missed = np.average(errors < low, weights=weight[own])
         high = np.quantile(errors, min(1, 1 - 2 * tail + missed), weights=weight[own], method="inverted_cdf")
         rows.append([np.median(values[own]), min(low, 0), max(high, 0)])
-    return torch.tensor(rows, dtype=torch.float64, device="cpu")
+    return torch.from_numpy(np.array(rows, np.float64))
 
 
 def interval_ends(intervals: Tensor, values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
