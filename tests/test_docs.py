@@ -87,7 +87,7 @@ def test_the_page_on_networks_runs():
 
 def test_every_method_has_measured_results():
     text = (ROOT / "docs/results.md").read_text()
-    rows = re.findall(r"^\| (\w+) \| \d", text, re.MULTILINE)
+    rows = re.findall(r"^\| (\w+)(?: \(\w+\))? \| \**\d", text, re.MULTILINE)
     pages = re.findall(r"\[(\w+)\]\((methods/[\w-]+\.md)#", text)
     elsewhere = [name for name, page in pages if re.search(r"\| 0\.\d\d", (ROOT / "docs" / page).read_text())]
     assert set(METHODS) <= {*rows, *elsewhere}

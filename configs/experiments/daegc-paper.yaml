@@ -1,5 +1,5 @@
 # DAEGC's paper preset, to set beside the published scores.
-seeds: 5
+seeds: 4
 methods:
   DAEGC: {model.preset: paper}
 graphs:

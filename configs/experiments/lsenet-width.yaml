@@ -1,7 +1,7 @@
 # LSEnet with no count and no width given.
 seeds: 5
 methods:
-  LSEnet:
+  LSEnet: {model.posterior_targets: false}
 graphs:
   Cora: {data: Citation, data.name: Cora}
   CiteSeer: {data: Citation, data.name: CiteSeer}

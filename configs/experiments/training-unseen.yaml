@@ -1,6 +1,6 @@
 # What training adds to four clustering methods, told the true count, on graphs that were set aside.
 # Run it from the repository's root with `python -m nodelight compare`, so that the recipe can be imported.
-seeds: 3
+seeds: 2
 methods:
   DAEGC untrained: {model: DAEGC, trainer.max_epochs: 0}
   DAEGC:

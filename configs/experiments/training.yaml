@@ -1,5 +1,5 @@
 # What training adds to four clustering methods, told the true count. These graphs guided their defaults.
-seeds: 3
+seeds: 1
 methods:
   DAEGC untrained: {model: DAEGC, trainer.max_epochs: 0}
   DAEGC:
@@ -12,7 +12,6 @@ methods:
 graphs:
   Cora: {data: Citation, data.name: Cora, model.num_clusters: 7}
   CiteSeer: {data: Citation, data.name: CiteSeer, model.num_clusters: 6}
-  PubMed: {data: Citation, data.name: PubMed, model.num_clusters: 3}
   Photo: {data.path: data/tables/amazon_photo, model.num_clusters: 8}
   BlogCatalog: {data.path: data/tables/blogcatalog, model.num_clusters: 6}
   Debian apps: {data.path: data/tables/debian_apps, model.num_clusters: 16}

@@ -8,8 +8,9 @@ import torch
 from torch_geometric.data import Data
 
 import nodelight as nl
+from benchmarks.common import make
 from examples.contrastive_kl import Contrast
-from tests.helpers import fit
+from tests.helpers import ROOT, fit
 
 
 def topics(num_nodes=300):
@@ -25,7 +26,10 @@ def topics(num_nodes=300):
 @pytest.mark.parametrize("kind", [nl.DAEGC, nl.DAEGCX2, nl.AGRWNC, nl.LSEnet])
 def test_training_improves_on_the_untrained_method(kind, batch_size):
     graph = nl.InMemory(topics(), batch_size=batch_size)
-    untrained, trained = (fit(kind(3), graph, max_epochs=epochs).metrics["cluster/nmi"] for epochs in (0, None))
+    settings = {"attribute_share": 0.1}  # With its default, AGRWNC starts with next to nothing to mend here.
+    untrained, trained = (
+        fit(make(kind, 3, **settings), graph, max_epochs=epochs).metrics["cluster/nmi"] for epochs in (0, None)
+    )
     assert untrained > 0.3 and 1 - trained < 0.85 * (1 - untrained)
 
 
@@ -61,3 +65,8 @@ def test_pretraining_that_spoils_the_clusters_is_undone():
     assert spoiled.metrics["cluster/nmi"] < untrained - 0.1
     assert undone.metrics["pretrain/nmi"] == pytest.approx(untrained)
     assert any("Pretraining did not improve" in note for note in undone.info["notes"])
+
+
+def test_the_example_is_short_and_uses_only_public_names():
+    _, *lines = Path(ROOT, "examples/contrastive_kl.py").read_text().splitlines()
+    assert len([line for line in lines if line]) <= 20 and not any("from nodelight" in line for line in lines)
