@@ -33,7 +33,7 @@ def similar_rows(x: Features, count: int = 10, seed: int = 0) -> Csr:
     points = (dense(x) if x.shape[1] <= WIDTH else truncated_svd(x, WIDTH, seed)[0])[rows]
     points = points - points.mean(0)
     # Without a little noise, all equal rows would choose the same few, and a tree could not divide them.
-    points += 1e-4 * points.std() * gaussian(*points.shape, seed, points.device)
+    points += 1e-4 * points.std() * gaussian(len(points), points.shape[1], seed, points.device)
     source, target = _nearest_pairs(points, min(count, len(rows) - 1), seed)
     return undirected(rows[source], rows[target], None, len(x))
 

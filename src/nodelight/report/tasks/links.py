@@ -190,6 +190,6 @@ class LinksView(TaskView):
         for group in [nodes] if kind is None else [nodes[kind[nodes] == each] for each in np.unique(kind[nodes])]:
             for block in np.array_split(group, -(-len(group) // BLOCK_NODES)):
                 asked = set(block.tolist())
-                for source, target, *rest in self._rows(suggestions.best_for(block, ON_A_CARD)):
-                    rows.append((source, target, *rest) if source in asked else (target, source, *rest))
+                for source, target, score, why in self._rows(suggestions.best_for(block, ON_A_CARD)):
+                    rows.append((source, target, score, why) if source in asked else (target, source, score, why))
         return rows
