@@ -12,8 +12,8 @@ from nodelight.linalg.csr import Csr
 from nodelight.linalg.tensors import blocks
 from nodelight.tasks.dataset import Dataset
 
-MOST_DESCRIBED, TRAITS, MEMBERS, BORDERS, TITLE_WORDS = 200, 8, 6, 3, 3
-LEAST_GAP, TITLE_GAP, TITLE_ERRORS = 0.1, 0.3, 2.0
+MAX_DESCRIBED, TRAITS, MEMBERS, BORDERS, TITLE_WORDS = 200, 8, 6, 3, 3
+MIN_GAP, TITLE_GAP, TITLE_ERRORS = 0.1, 0.3, 2.0
 """A trait's mean lies this many deviations from the overall mean. One in a title lies further, and beyond chance."""
 VAGUE = ("true", "false", "none", "other", "unknown", "high", "medium", "large", "small")
 Array = np.ndarray
@@ -143,7 +143,7 @@ class Describer:
             strength = np.where(
                 signed[sums.col], abs(gap), gap
             )  # A word's absence describes nothing; a low number does.
-            strong = np.flatnonzero(strength > LEAST_GAP)
+            strong = np.flatnonzero(strength > MIN_GAP)
             for row, best in enumerate(
                 _top(sums.row[strong], strong, strength[strong], strong, sums.shape[0], TRAITS), rows.start
             ):

@@ -13,7 +13,7 @@ from nodelight.linalg.kmeans import kmeans
 from nodelight.linalg.randomness import generator
 from nodelight.linalg.tensors import inverse, sum_by
 
-MOST_SWEEPS, SMALLEST_GAIN = 30, 1e-4
+MAX_SWEEPS, SMALLEST_GAIN = 30, 1e-4
 
 
 def minimise_entropy(adj: Csr, seed: int = 0) -> Tensor:
@@ -80,7 +80,7 @@ def _move_nodes(graph: Csr, modules: Tensor, draws: torch.Generator) -> Tensor:
         return volume, inside, _saving(inside, volume, total)
 
     volume, inside, saving = tally(modules)
-    for _ in range(MOST_SWEEPS):
+    for _ in range(MAX_SWEEPS):
         options = Csr.from_entries(links.row, modules[links.col], links.values, graph.shape)
         node, module = options.row, options.col
         home = module == modules[node]
