@@ -82,10 +82,9 @@ FAMILIES = {
 TUNING = (*CITATIONS, "amazon_photo", "blogcatalog", "flickr", "coauthor_physics")
 SET_ASIDE = {
     *("polbooks", "cora_70", "edges of amherst41", "edges of PubMed"),
-    "LFR of 10 to 1,000, mixing 0.5",
-    *("PubMed", "flickr", "coauthor_physics", "chameleon_filtered", "ACM", "DBLP", "IMDB"),
+    *("LFR of 10 to 1,000, mixing 0.5", "chameleon_filtered", "ACM", "DBLP", "IMDB"),
 }
-"""These were chosen before the present search was designed, and were not scored until it was finished."""
+"""No constant was chosen on these, and they were not scored until the design was finished."""
 
 
 def autocluster(data, seed, count=None):

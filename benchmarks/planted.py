@@ -29,6 +29,24 @@ def lfr(num_nodes, mixing, smallest=20, largest=200, seed=0):
     return _distinct(np.concatenate([ends[: len(ends) // 2 * 2] for ends in (inside, outside)]).reshape(-1, 2)), block
 
 
+def overlapping(count, size, degree, mixing, share=0.2, splits_degree=True, seed=0):
+    """Equal groups, with that share of the nodes in a second one. Returns the edges, and ``[N, count]`` flags.
+
+    Such a node divides its edges between its groups, or else has as many in each as any member.
+    """
+    random, num_nodes = np.random.default_rng(seed), count * size
+    flags = np.eye(count, dtype=bool)[np.arange(num_nodes) // size]
+    twice = random.permutation(num_nodes)[: round(share * num_nodes)]
+    flags[twice, (twice // size + random.integers(1, count, len(twice))) % count] = True
+    weight = flags / flags.sum(1, keepdims=True) if splits_degree else flags.astype(float)
+    inside = [
+        random.choice(num_nodes, (round(each.sum() * degree * (1 - mixing) / 2), 2), p=each / each.sum())
+        for each in weight.T
+    ]
+    stray = random.integers(num_nodes, size=(round(num_nodes * degree * mixing / 2), 2))
+    return _distinct(np.concatenate([*inside, stray])), flags
+
+
 def cliques(count, size, ring=False):
     """Separate cliques, or a ring in which one edge joins each to the next."""
     starts = size * np.arange(count)

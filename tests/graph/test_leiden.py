@@ -30,7 +30,8 @@ def test_operations_match_the_dense_ones(seed):
 
 def test_thinning_drops_both_directions_of_that_share_of_the_edges():
     matrix = random_graph(0, 5000).to_scipy()
-    thinned = Network.from_scipy(matrix).thinned(0.1, np.random.default_rng(0)).to_scipy()
+    tickets = np.random.default_rng(0).integers(256, size=5000, dtype=np.uint8)
+    thinned = Network.from_scipy(matrix).thinned(tickets, np.arange(256) % 10 > 0).to_scipy()
     assert (thinned != thinned.T).nnz == 0 and thinned.nnz / matrix.nnz == pytest.approx(0.9, abs=0.02)
 
 

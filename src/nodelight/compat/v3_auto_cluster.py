@@ -5,11 +5,13 @@ from typing import Any
 
 
 def complete_the_state(checkpoint: dict[str, Any]) -> None:
-    """A run of format 1 knows no node by id. No earlier run says in a field whether its clusters used the columns."""
+    """A run of format 1 knows no node by id. Every earlier run keeps its own rules for roles and for new nodes."""
     state = checkpoint["state_dict"]["_extra_state"]["state"]
     if "answer" in state and "chosen" in state["answer"]["details"]:
         state.setdefault("node_keys", state["answer"]["clusters"].new_zeros(0))
         state.setdefault("modularity", 0.0)
+        state["answer"] |= {"memberships": None, "boundary_needs_ties": False}
+        state |= {"follows_changes": False, "is_table": False}
         state["uses_attributes"] = "attributes" in state and state["answer"]["details"]["chosen"] != "edges alone"
 
 

@@ -76,10 +76,15 @@ class Network:
         compiled().keep_inside(*self.arrays, narrowed(clusters), *kept.arrays)
         return kept._trimmed()
 
-    def thinned(self, share: float, random: np.random.Generator) -> Network:
-        """The same nodes, with about that share of the edges left out at random."""
-        tickets, kept = random.integers(2**16, size=len(self), dtype=np.uint16), self._blank(len(self))
-        compiled().keep_some(*self.arrays, tickets, int(share * 2**16), *kept.arrays)
+    def thinned(self, tickets: Array, chosen: Array) -> Network:
+        """The same nodes, with some of the edges.
+
+        Args:
+            tickets: A random byte for each node. An edge's byte is the XOR of its ends'.
+            chosen: For each of the 256 bytes, whether its edges are kept.
+        """
+        kept = self._blank(len(self))
+        compiled().keep_some(*self.arrays, tickets, chosen, *kept.arrays)
         return kept._trimmed()
 
     def contracted(self, clusters: Array, room: Room | None = None) -> Network:

@@ -195,15 +195,15 @@ def keep_inside(
 
 @compiled
 def keep_some(
-    rowptr: Array, col: Array, weight: Array, tickets: Array, cutoff: int, new_rowptr: Array,
+    rowptr: Array, col: Array, weight: Array, tickets: Array, chosen: Array, new_rowptr: Array,
     new_col: Array, new_weight: Array,
 ) -> None:  # fmt: skip
-    """Copy the edges whose ends' random tickets differ, bit by bit, by at least ``cutoff``. Both directions agree."""
+    """Copy the edges for which ``chosen`` is true at the XOR of their ends' tickets. Both directions agree."""
     end = 0
     for node in range(len(rowptr) - 1):
         for entry in range(Index(rowptr[node]), Index(rowptr[node + 1])):
             new_col[end], new_weight[end] = col[entry], weight[entry]
-            end += tickets[node] ^ tickets[col[entry]] >= cutoff
+            end += chosen[tickets[node] ^ tickets[col[entry]]]
         new_rowptr[node + 1] = end
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from nodelight.graph.host_network import Array, Network, compiled, narrowed
 
-RUNS, PASSES, MIN_VISITS = 2048, 3, 300_000
+RUNS, PASSES, MIN_VISITS = 16, 3, 300_000
 
 
 def compact(clusters: Array) -> Array:
@@ -20,15 +20,14 @@ def leiden(
     """Clusters that maximise the sum, over pairs inside them, of ``weight[i, j] - mass[i] * mass[j]``."""
     clusters = np.arange(len(network), dtype=np.int32) if start is None else compact(start)
     for _ in range(iterations):
-        clusters = _iterate(network, mass, clusters, random)
+        clusters = _iterate(network, mass, clusters, random.spawn(1)[0])
     return clusters
 
 
 def _shuffled(size: int, random: np.random.Generator) -> Array:
-    """A random order of the nodes. On a large graph it keeps runs of them together, which halves the cache misses."""
-    run = 1 + size // RUNS
-    order = (run * random.permutation(-(-size // run))[:, None] + np.arange(run)).ravel()
-    return order[order < size].astype(np.int32)
+    """The nodes, in a few long runs of random order. That saves cache misses, and one more node hardly changes it."""
+    runs = np.array_split(np.arange(size, dtype=np.int32), RUNS)
+    return np.concatenate([runs[index] for index in random.permutation(RUNS)])
 
 
 def _iterate(network: Network, mass: Array, clusters: Array, random: np.random.Generator) -> Array:

@@ -76,10 +76,17 @@ def posterior(embedding: Tensor, clusters: Tensor) -> Tensor:
     return by_rows(own_share, parts)
 
 
-def roles(adj: Csr, clusters: Tensor, confidence: Tensor) -> Tensor:
-    """Indices into ``ROLES``. A core node is confident, and keeps as much of its weight inside as its cluster does."""
+def roles(adj: Csr, clusters: Tensor, confidence: Tensor, boundary_needs_ties: bool = False) -> Tensor:
+    """Indices into ``ROLES``. A core node is confident, and keeps as much of its weight inside as its cluster does.
+
+    Args:
+        boundary_needs_ties: If so, a node with no edge to another cluster is in the core, whatever its confidence.
+    """
     degrees = adj.row_sums()
     volume, inside = volumes(adj, clusters)
     usual = (inside * inverse(volume))[clusters].clamp(min=1e-3)
-    core = (confidence >= CORE_CONFIDENCE) & (weight_inside(adj, clusters) >= usual * degrees * (1 - 1e-5))
+    share = weight_inside(adj, clusters) * inverse(degrees) * (1 + 1e-5)
+    core = (confidence >= CORE_CONFIDENCE) & (share >= usual)
+    if boundary_needs_ties:
+        core |= share >= 1
     return torch.where(degrees == 0, 2, (~core).long())

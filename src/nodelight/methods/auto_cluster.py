@@ -27,15 +27,17 @@ from nodelight.tasks.dataset import id_keys
 class AutoCluster(EstimatorMethod, ClusteringMixin[Graph, AutoClusterState]):
     """Finds communities at every scale that the graph supports, and says how far to trust each node's place.
 
-    The Leiden algorithm (Traag, Waltman and van Eck, 2019) proposes clusters, and the description length of a planted
-    partition (Zhang and Peixoto, 2020) decides which to keep. Where the edges leave room, attributes that follow them
-    are smoothed and clustered instead. The search of the edges runs on the CPU.
+    Candidates come from the edges, by Leiden (Traag, Waltman and van Eck, 2019) and a planted partition (Zhang and
+    Peixoto, 2020), and from the smoothed columns, by k-means. One score rates them on hidden edges and on the columns,
+    and the answer is the consensus of the best. The search of the edges runs on the CPU.
 
     Args:
         num_clusters: Unset, it is chosen.
         resolution: Higher is finer: the chosen number of clusters is multiplied by about this.
-        previous: An earlier run's folder. Its clusters and their numbers stay unless the graph has changed around
-            them, and ``changes.csv`` lists what did change.
+        previous: An earlier run's folder. Its clusters and their numbers stay unless today's graph is sure that they
+            are wrong, and ``changes.csv`` lists what did change.
+        max_size: Clusters with more nodes than this are divided.
+        overlap: Whether a node may be in several communities, which ``memberships.csv`` then lists.
 
     Example:
         >>> nl.fit(nl.AutoCluster(), nl.Planted(200, 4, homophily=0.9)).metrics["cluster/count"]
@@ -46,6 +48,8 @@ class AutoCluster(EstimatorMethod, ClusteringMixin[Graph, AutoClusterState]):
     _: KW_ONLY
     resolution: Positive = 1.0
     previous: str | None = None
+    max_size: Count | None = None
+    overlap: bool = False
 
     tags = Tags(inductive=True, remembers_nodes=True, needs_features=False, numbers_clusters=True)
 
@@ -58,11 +62,13 @@ class AutoCluster(EstimatorMethod, ClusteringMixin[Graph, AutoClusterState]):
         super().check(graph)
         if self.num_clusters is not None and self.resolution != 1:
             raise InputError("num_clusters and resolution both set how many clusters there are. Give only one.")
+        if self.num_clusters is not None and self.max_size is not None:
+            raise InputError("max_size decides how many clusters there are, as num_clusters does. Give only one.")
 
     def estimator(self) -> CommunityEstimator:
         # A finished fit no longer needs the earlier run, whose folder may be gone.
         previous = None if self.previous is None or self.state else _read_run(Path(self.previous))
-        return CommunityEstimator(self.num_clusters, self.resolution, previous)
+        return CommunityEstimator(self.num_clusters, self.resolution, previous, self.max_size, self.overlap)
 
     def figures(self) -> Losses:
         return {"stability": torch.tensor(self.state["answer"]["details"]["stability"], device=self.device)}
@@ -80,10 +86,11 @@ def _read_run(folder: Path) -> EarlierRun:
         raise InputError(f"previous is {folder}, which is not a finished run. Name the folder that a fit wrote.")
     try:
         table, upper = pd.read_parquet(folder / "predictions.parquet"), scipy.sparse.load_npz(folder / "graph.npz")
-        details = json.loads((folder / "run.json").read_text("utf-8")).get("details", {})
+        info = json.loads((folder / "run.json").read_text("utf-8"))
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"The previous run in {folder} is damaged, and cannot be read: {error}.") from None
     if "cluster" not in table:
         raise InputError(f"The previous run in {folder} found no clusters. Name a run of a clustering method.")
     keys = id_keys(NodeDirectory(table).keys).numpy()
-    return EarlierRun(table, keys, upper + upper.T, details.get("resolution", 1.0))
+    adj = None if info.get("method") == "AutoCluster" else upper + upper.T
+    return EarlierRun(table, keys, info.get("details", {}).get("resolution", 1.0), adj)

@@ -48,6 +48,24 @@ def _expected_information(rows: np.ndarray, columns: np.ndarray) -> float:
     return information
 
 
+def overlapping_nmi(first: scipy.sparse.sparray, second: scipy.sparse.sparray) -> float:
+    """The NMI of two covers, ``[N, K]`` flags each, over the larger entropy (McDaid, Greene and Hurley, 2011).
+
+    Only groups that share a node are matched.
+    """
+    first, second, size = first.astype(float), second.astype(float), first.shape[0]
+    shared = (first.T @ second).tocoo()
+    shares = first.sum(0) / size, second.sum(0) / size
+    entropies = [entr(share) + entr(1 - share) for share in shares]
+    both, one, other = shared.data / size, shares[0][shared.row], shares[1][shared.col]
+    agree = entr(both) + entr((1 - one - other + both).clip(0))
+    differ = entr((one - both).clip(0)) + entr((other - both).clip(0))
+    # A group says much about its own complement, which is no match for it.
+    shared.data = (agree > differ) * (entropies[0][shared.row] + entropies[1][shared.col] - agree - differ)
+    information = (shared.max(0).sum() + shared.max(1).sum()) / 2 if shared.nnz else 0.0
+    return float(information / max(entropies[0].sum(), entropies[1].sum(), 1e-15))
+
+
 def best_pairs(gains: scipy.sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """The rows and columns of the one-to-one pairing with the largest sum of these positive gains."""
     # Each row gets a column of its own, worth nothing, so that a full matching exists.

@@ -98,8 +98,9 @@ def test_an_isolated_node_is_placed_by_its_attributes():
 def test_parting_two_kinds_of_node_explains_nothing():
     """Three users each link to the same three items. Between unlike nodes of one kind, that would be structure."""
     adj, kinds = adjacency([(user, item) for user in range(3) for item in range(3, 6)]), torch.arange(6) // 3
-    one, two = (BlockModel(adj, None, torch.zeros(6, 1), torch.tensor([0]), flag) for flag in (False, True))
-    assert one.explained(kinds)[1] > 0.5 and two.explained(kinds)[1] == 0
+    links = torch.nn.functional.one_hot(kinds).float().T @ (adj @ torch.nn.functional.one_hot(kinds).float())
+    one, two = (BlockModel(adj, None, torch.zeros(6, 1), flag)._affinity(links) for flag in (False, True))
+    assert one[0, 1] > 0.5 and two[0, 1] == 0
 
 
 @pytest.mark.skipif(not SHARED.exists(), reason="needs the shared graphs")

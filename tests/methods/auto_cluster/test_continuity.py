@@ -105,3 +105,35 @@ def test_the_same_ids_on_another_graph_are_not_taken_for_the_same_nodes():
 
 def test_previous_is_saved_as_an_absolute_path(tmp_path):
     assert nl.AutoCluster(previous="monday").spec()["init_args"]["previous"] == str(tmp_path / "monday")
+
+
+@pytest.mark.slow
+def test_two_groups_that_grow_together_slowly_are_merged():
+    apart, together, previous = blocks([50] * 4, 16, 0.02)[0], blocks([100, 50, 50], 16, 0.02, seed=1)[0], None
+    random = np.random.default_rng(0)
+    leave, come = random.random(len(apart)), random.random(len(together))
+    for step, share in enumerate(np.linspace(0, 1, 17)):
+        edges = np.concatenate([apart[leave >= share], together[come < share]])
+        result, previous = fit(nl.AutoCluster(previous=previous), tables(edges, 200), out=f"r{step}"), f"r{step}"
+    assert result.predictions["cluster"].value_counts().tolist() == [100, 50, 50]
+
+
+def test_changed_columns_are_followed():
+    random, block = np.random.default_rng(0), np.arange(240) % 3
+    centers, noise = 9 * np.eye(3), random.normal(size=(240, 3))
+    before, after = (
+        nl.Files(nodes=pd.DataFrame(centers[each] + noise).add_prefix("x").assign(id=[f"n{i}" for i in range(240)]))
+        for each in (block, np.where(np.arange(240) < 6, 2, block))
+    )
+    first = fit(nl.AutoCluster(), before, out="monday")
+    old = first.predictions["cluster"]
+    for result in (first.predict(after), fit(nl.AutoCluster(previous="monday"), after)):
+        assert result.predictions["cluster"].tolist() == [old[2]] * 6 + old[6:].tolist()
+
+
+def test_predict_gives_new_communities_new_numbers():
+    edges, block = blocks([80, 70, 60, 40, 40], 14, 0.08)
+    is_old = (block < 3) & (np.arange(290) % 4 > 0)
+    trained = fit(nl.AutoCluster(), nl.Files(pd.DataFrame(edges[is_old[edges].all(1)], columns=["source", "target"])))
+    found = trained.predict(tables(edges)).predictions["cluster"]
+    assert sorted(found[210:].unique()) == [3, 4] and pd.crosstab(block, found).max().sum() > 0.98 * 290

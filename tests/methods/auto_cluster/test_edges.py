@@ -145,10 +145,11 @@ def test_the_narrow_numbers_of_a_large_graph_change_no_answer(communities, monke
     pd.testing.assert_frame_equal(fit(nl.AutoCluster(), data).predictions, expected)
 
 
+@pytest.mark.slow
 def test_a_large_search_recovers_from_a_start_that_knows_nothing():
     """That is what Leiden gives on millions of nodes in a few huge communities."""
     graph, random = nl.Planted(200_000, 20, num_features=0).dataset.graph, np.random.default_rng(0)
     search = EdgeSearch(as_network(graph.adj), random)
     blind = search.polish(random.integers(100, size=200_000, dtype=np.int32), roughly=True)
-    found = search._from_usual(blind).clusters
+    found = search.by_description_length(search.polish(search.sampled_until_significant(blind), roughly=True))
     assert adjusted_mutual_info_score(graph.y, blind) < 0.1 and adjusted_mutual_info_score(graph.y, found) > 0.95

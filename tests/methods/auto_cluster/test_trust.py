@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import nodelight as nl
-from benchmarks.planted import blocks, lfr
+from benchmarks.planted import blocks, cliques, lfr
 from tests.helpers import SHARED, fit, planted
-from tests.methods.auto_cluster.graphs import cluster, tables
+from tests.methods.auto_cluster.graphs import ami, cluster, tables
 
 
 @pytest.mark.parametrize(
@@ -67,3 +67,23 @@ def test_the_order_of_rows_changes_nothing(with_columns):
     )  # fmt: skip
     pd.testing.assert_frame_equal(first, second)
     assert first["cluster"].value_counts().drop(-1, errors="ignore").sort_index().is_monotonic_decreasing
+
+
+def test_equal_triangles_are_equally_sure():
+    found = cluster(cliques(2, 3)[0]).predictions
+    assert found["cluster"].tolist() in ([0] * 3 + [1] * 3, [1] * 3 + [0] * 3) and np.ptp(found["confidence"]) < 0.05
+
+
+def test_a_small_difference_between_the_weights_of_a_complete_graph_is_structure():
+    edges, block = cliques(1, 40)[0], np.arange(40) % 2
+    result = cluster(edges, weight=np.where(block[edges[:, 0]] == block[edges[:, 1]], 0.9, 0.8))
+    assert result.info["details"]["has_structure"] and ami(result, block) == 1
+    assert result.predictions["confidence"].min() > 0.9
+
+
+def test_a_boundary_node_has_a_tie_to_another_cluster():
+    edges = blocks([60] * 5, 4, 0.2)[0]
+    found = cluster(edges, 300).predictions
+    crossing = edges[np.not_equal(*found["cluster"].to_numpy()[edges.T])]
+    boundary = found.index[found["role"] == "boundary"]
+    assert len(boundary) > 20 and boundary.isin(crossing.ravel()).all()

@@ -1,28 +1,34 @@
-"""Clusters that the attributes lead: they are smoothed along the edges, cut by k-means, and refined."""
+"""Candidates from the attributes: they are smoothed along the edges, and cut by k-means at each likely count."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, TypedDict
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TypedDict
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from nodelight.estimators.communities.blockmodel import BlockModel
+from nodelight.estimators.communities.candidates import TEMPERATURE, Candidate, Criterion, EdgeCandidates
 from nodelight.estimators.communities.columns import NARROW, Columns
-from nodelight.estimators.communities.counting import choose_count, count_clumps
-from nodelight.graph.partition import modularity, renumber
+from nodelight.estimators.communities.folds import Folds, uniform_by_key
+from nodelight.estimators.communities.partitions import count
+from nodelight.graph.host_network import Array
+from nodelight.graph.leiden import compact
 from nodelight.graph.smoothing import Directions, hop_sum
 from nodelight.linalg.csr import Csr
-from nodelight.linalg.kmeans import kmeans, nearest_center
-from nodelight.linalg.randomness import sample_rows
+from nodelight.linalg.kmeans import cluster_means, lloyd, nearest_center
+from nodelight.linalg.passes import row_wise
 from nodelight.linalg.svd import principal_axes
-from nodelight.messages import progress
 
-WIDTH = 32
-PRIOR_LOG_ODDS, SWEEPS = 5.0, 30
-RERUNS, SAMPLE_SIZE = 5, 20_000
-MAX_MEMBERSHIPS = 2**25
-"""The block model holds a number for each node and cluster. Past this many, k-means has the last word."""
-GAP, FLAT = 1.2, 1.35
+WIDTH, HOPS = 32, 12
+COLUMN_WEIGHT = 1.2
+"""How much many columns count in a score, where the edges count for one."""
+COUNTS = (*range(2, 9), 10, 12, 14, 17, 20, 24, 29, 35, 42, 52, 64)
+SAMPLE_SIZE = 4000
+MARGIN = 2.5 * TEMPERATURE
+"""A count is tried on every fold if its score on the first is this near the best."""
 
 
 class Smoothing(TypedDict):
@@ -40,95 +46,123 @@ def embed(points: Tensor, adj: Csr, smoothing: Smoothing) -> Tensor:
     return _narrowed(_smoothed(points, adj, smoothing["hops"]), smoothing)
 
 
-class Embedding(NamedTuple):
-    """The rows, ``[N, D]``, the map that gave them, how far it turned its loudest direction down, and a limit."""
-
-    z: Tensor
-    smoothing: Smoothing
-    first_axis_ratio: float
-    most_clusters: int
-
-
-class Candidate(NamedTuple):
-    """Clusters before and after refinement, the posterior of the latter, and what they explain in nats a node."""
-
-    first: Tensor
-    clusters: Tensor
-    posterior: Tensor
-    explained: tuple[float, float]
-
-    @property
-    def score(self) -> float:
-        return sum(self.explained)
-
-
-@dataclass
 class AttributeSearch:
-    """The steps that turn a graph's weighed columns into clusters."""
+    """The embedding of a graph's weighed columns, and the candidates that come from it.
 
-    adj: Csr
-    columns: Columns
-    wanted: int | None
-    seed: int
-    two_kinds: bool = False
+    Attributes:
+        z: The main directions of the points summed over ``hops``, ``[N, D]``.
+        smoothing: The map from the points to ``z``.
+        share: How much the columns count beside the edges. A few columns can tell only a few clusters apart.
+    """
 
-    def __post_init__(self) -> None:
-        self.model = BlockModel(self.adj, *self.columns.observations(), self.two_kinds)
-
-    def fit_embedding(self, hops: int) -> Embedding:
-        """Return the main directions of the points summed over ``hops``."""
-        x, width = _smoothed(self.columns.points, self.adj, hops), max(WIDTH, 2 * (self.wanted or 0))
-        has_words = any(block.counts and block.is_many for block in self.columns.blocks)
-        if self.columns.width <= NARROW or not (hops or has_words):
-            smoothing = Smoothing(hops=hops, middle=x.mean(0), mean_direction=None, axes=_signal_axes(x, width))
-            return Embedding(_narrowed(x, smoothing), smoothing, 1.0, len(x))
-        middle, mean_direction, axes = Directions.fit(x, width)
-        smoothing = Smoothing(hops=hops, middle=middle, mean_direction=mean_direction, axes=axes)
-        spread = _narrowed(x[sample_rows(len(x), SAMPLE_SIZE, self.seed, x.device)], smoothing).std(0, correction=0)
-        most = _most_clusters(spread, self.columns.width) or len(x)
-        # One loud direction, such as a flag that the edges follow, would leave room for only a few clusters.
-        first_axis_ratio = (
-            max(1.0, float(spread[0] / spread[1].clamp(min=1e-6))) if most > 2 and not self.wanted else 1.0
+    def __init__(self, columns: Columns, adj: Csr, keys: Array, hops: int, wanted: int | None, seed: int) -> None:
+        self.keys = keys
+        self.points, self.seed, self.share = (
+            columns.points,
+            seed,
+            COLUMN_WEIGHT * (min(1.0, columns.width / WIDTH) if hops else 1.0),
         )
-        axes[:, 0] /= first_axis_ratio
-        return Embedding(_narrowed(x, smoothing), smoothing, first_axis_ratio, most)
+        x, width = _smoothed(columns.points, adj, hops), max(WIDTH, 2 * (wanted or 0))
+        has_words = any(block.counts and block.is_many for block in columns.blocks)
+        if columns.width <= NARROW or not (hops or has_words):
+            self.smoothing = Smoothing(hops=hops, middle=x.mean(0), mean_direction=None, axes=signal_axes(x, width))
+        else:
+            middle, mean_direction, axes = Directions.fit(x, width)
+            self.smoothing = Smoothing(hops=hops, middle=middle, mean_direction=0 * mean_direction, axes=axes)
+            if wanted is None:
+                # One direction of much more spread, such as a flag, would leave room for only a few clusters.
+                spread = _narrowed(x[self._tensor(self._sample(0))], self.smoothing).std(0, correction=0)
+                axes[:, 0] /= (spread[0] / spread[1].clamp(min=1e-6)).clamp(min=1)
+        self.z = _narrowed(x, self.smoothing)
 
-    def count(self, embedding: Embedding, most: int, allowed: int) -> int:
-        """Return the user's count, or one up to ``most`` that suits the embedding. No gap rules out ``allowed``."""
-        adj, most = self.adj if self.columns.follow_edges else None, min(most, max(allowed, embedding.most_clusters))
-        if self.wanted is None and adj is None and embedding.smoothing["mean_direction"] is None:
-            return count_clumps(embedding.z, self.seed)
-        return self.wanted or choose_count(embedding.z, adj, embedding.first_axis_ratio, most, self.seed)
+    def completed(self, candidate: Candidate, edges: EdgeCandidates) -> Candidate:
+        """Score a candidate of the edges on the columns, once the nodes that it cannot place have the nearest mean."""
+        backbone, partitions = edges.backbone, []
+        inner = self.z[torch.from_numpy(backbone.nodes).to(self.z.device)]
+        for clusters in candidate.partitions:
+            whole = backbone.extend(clusters)
+            if (is_apart := whole >= count(clusters)).any():
+                means = cluster_means(inner, self._tensor(clusters))
+                whole[is_apart] = _nearest(self.z[torch.from_numpy(is_apart).to(self.z.device)], means)
+            partitions.append(whole)
+        return replace(candidate, partitions=partitions, columns=self._explained(partitions))
 
-    def cluster(self, z: Tensor, count: int, thoroughly: bool = True) -> Candidate:
-        """Run k-means, and refine the result."""
-        return self.refine(kmeans(z, count, 10 if thoroughly else 3, self.seed)[0])
+    def candidates(
+        self, edges: EdgeCandidates, folds: Folds, criterion: Criterion, wanted: int | None, rival: float
+    ) -> list[Candidate]:
+        """Run k-means on each fold, at the counts that can match each other and the ``rival`` score.
 
-    def refine(self, first: Tensor, sweeps: int = SWEEPS) -> Candidate:
-        """Let the block model move nodes out of their ``first`` clusters."""
-        first = renumber(first)
-        if len(first) * (int(first.max()) + 1) > MAX_MEMBERSHIPS:
-            return Candidate(first, first, torch.ones(len(first), device=first.device), (0.0, 0.0))
-        shares = self.model.refine(first, prior_log_odds(self.adj, first), sweeps)
-        clusters = shares.argmax(1)
-        if len(clusters.unique()) < (self.wanted or 2):  # A refinement that loses a cluster has not helped.
-            clusters = first
-        posterior, clusters = shares.gather(1, clusters[:, None])[:, 0], renumber(clusters)
-        return Candidate(first, clusters, posterior, self.model.explained(clusters))
+        Args:
+            folds: Those of the whole graph.
+        """
+        embeddings = folds.each(partial(self._embedded_on, folds))
+        rows = [self._sample(fold, wanted or 0) for fold in range(folds.count)]
+        samples = [z[self._tensor(each)] for z, each in zip(embeddings, rows)]
+        pickers = [_spread_rows(samples[fold], self.keys[each], self.seed, fold) for fold, each in enumerate(rows)]
+        starts: list[list[int]] = [[] for _ in rows]
 
-    def reruns(self, z: Tensor, count: int) -> list[Tensor]:
-        """Cluster again several times, placing the centres by a random half of the nodes."""
-        found = []
-        for seed in progress(range(self.seed + 1, self.seed + 1 + RERUNS), "stability"):
-            half = z[sample_rows(len(z), max(min(len(z) // 2, SAMPLE_SIZE), 4 * count), seed, z.device)]
-            first = nearest_center(z, kmeans(half, count, restarts=3, seed=seed)[1])[0]
-            found.append(self.refine(first, SWEEPS // 3).clusters)
-        return found
+        def cut(size: int, fold: int) -> tuple[Array, float]:
+            z, sample = embeddings[fold], samples[fold]
+            while len(starts[fold]) < size:
+                starts[fold].append(next(pickers[fold]))
+            centers = lloyd(sample, sample[starts[fold][:size]][None])[0]
+            explained = edges.folds.explained(_nearest(z, centers)[edges.backbone.nodes], fold)
+            return compact(_nearest(self.z, centers)), explained
+
+        def candidate(size: int, cuts: list[tuple[Array, float]]) -> Candidate:
+            found = Candidate.of(f"{size} means", cuts)
+            return replace(found, size=size, columns=self._explained(found.partitions))
+
+        scores: dict[int, float] = {}
+        for size in [wanted] if wanted else (size for size in COUNTS if size <= max(2, len(self.z) // 3)):
+            scores[size] = criterion.score(candidate(size, [cut(size, 0)]))
+            if size > 2 * max(scores, key=scores.__getitem__) + 4:
+                break
+        sizes = [size for size in scores if scores[size] > max(rival, *scores.values()) - MARGIN]
+        return [candidate(size, folds.each(partial(cut, size))) for size in sizes]
+
+    def _embedded_on(self, folds: Folds, fold: int) -> Tensor:
+        """The embedding without a fold's edges. Smoothing is linear, so the points are narrowed first."""
+        hops, middle, mean_direction, axes = (
+            self.smoothing[key] for key in ("hops", "middle", "mean_direction", "axes")
+        )
+        if not hops:
+            return self.z
+        adj, same = Csr.from_scipy(folds.shown(fold).to_scipy()).to(axes.device), axes.new_ones(axes.shape[1]).diag()
+        narrow = Smoothing(
+            hops=hops, middle=middle @ axes, mean_direction=None if mean_direction is None else 0 * same[0], axes=same
+        )
+        return embed(row_wise(lambda block: block @ axes, self.points), adj, narrow)
+
+    def _explained(self, partitions: list[Array]) -> float:
+        """-log of the share of the variance of ``z`` that the partitions leave, on average."""
+        total, shares = self.z.var(0).sum().clamp(min=1e-12), []
+        for clusters in map(self._tensor, partitions):
+            within = (self.z - cluster_means(self.z, clusters)[clusters]).square().sum()
+            shares.append(float(within / max(1, len(clusters) - int(clusters.max()) - 1) / total))
+        return float(-np.log(np.clip(shares, 1e-4, 1)).mean())
+
+    def _sample(self, fold: int, size: int = 0) -> Array:
+        return np.argsort(uniform_by_key(self.keys, self.seed, fold + 1))[: max(SAMPLE_SIZE, 50 * size)]
+
+    def _tensor(self, clusters: Array) -> Tensor:
+        return torch.from_numpy(clusters).to(self.points.device, torch.long)
 
 
-def prior_log_odds(adj: Csr, clusters: Tensor) -> float:
-    """Return the evidence that a node needs to leave these clusters: none, unless the edges bear them out."""
-    return PRIOR_LOG_ODDS * max(0.0, float(modularity(adj, clusters))) ** 2
+def _spread_rows(z: Tensor, keys: Array, *seeds: int) -> Iterator[int]:
+    """Yield starts for k-means, each likelier the further it is from the earlier ones, as k-means++ does.
+
+    Each is the winner of a race between draws that go by key. So a small edit seldom changes the starts.
+    """
+    points, gaps = z.cpu().numpy(), np.ones(len(z))
+    for index in itertools.count(1):
+        yield (row := int(np.argmax(gaps**2 / -np.log(uniform_by_key(keys, *seeds, index)))))
+        squares = np.square(points - points[row]).sum(1)
+        gaps = squares if index == 1 else np.minimum(gaps, squares)
+
+
+def _nearest(z: Tensor, centers: Tensor) -> Array:
+    return nearest_center(z, centers)[0].cpu().numpy().astype(np.int32)
 
 
 def _smoothed(points: Tensor, adj: Csr, hops: int) -> Tensor:
@@ -146,16 +180,7 @@ def _narrowed(x: Tensor, smoothing: Smoothing) -> Tensor:
     return Directions(smoothing["middle"], smoothing["mean_direction"], smoothing["axes"])(x)
 
 
-def _most_clusters(spread: Tensor, width: int) -> int | None:
-    """K clusters differ along K - 1 directions. If a gap sets some apart from a flat rest, that rest is noise."""
-    spread = spread.sort(descending=True).values
-    # Noise has a quiet end too, so the rest is judged no further than a third of the way through all ``width`` axes.
-    rest = spread[min(len(spread) - 1, width // 3)]
-    gaps = ((spread[:-1] > GAP * spread[1:]) & (spread[1:] < FLAT * rest))[: min(len(spread) - 8, width // 3)].nonzero()
-    return int(gaps[-1]) + 2 if len(gaps) else None
-
-
-def _signal_axes(x: Tensor, width: int) -> Tensor:
+def signal_axes(x: Tensor, width: int) -> Tensor:
     """The main directions, less those that noise alone would give (Marchenko and Pastur) if some stand out."""
     values, axes = principal_axes(x - x.mean(0), x.shape[1])
     used = int(values.count_nonzero())

@@ -1,6 +1,6 @@
 """The graph as the search sees it: with damped weights, and without the nodes that only hang from another."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -24,12 +24,12 @@ class Backbone:
 
     Args:
         network: The graph without its leaves and its isolated nodes.
-        kept: Which nodes of the whole graph it holds.
+        nodes: The nodes of the whole graph that it holds, in its own order.
         anchor: For each node, the node whose cluster it takes: itself, unless it is a leaf.
     """
 
     network: Network
-    kept: Array
+    nodes: Array
     anchor: Array
 
     @classmethod
@@ -43,10 +43,14 @@ class Backbone:
         # A hub whose many neighbours are nearly all leaves is a community with them, and would swamp any other.
         is_star = (leaves > 0.9 * neighbours) & (leaves > np.sqrt(len(whole.col))) & stars_apart
         kept = ~leaf & ~is_star & (neighbours > leaves)
-        return cls(whole if kept.all() else whole.among(kept), kept, anchor)
+        return cls(whole if kept.all() else whole.among(kept), np.flatnonzero(kept), anchor)
+
+    def reordered(self, order: Array) -> "Backbone":
+        """Return the backbone in which node ``i`` is the one that was ``order[i]``."""
+        return replace(self, network=self.network.reordered(order), nodes=self.nodes[order])
 
     def extend(self, clusters: Array) -> Array:
         """Return the clusters of all nodes. Each star, pair and isolated node gets one of its own."""
-        whole = np.arange(len(self.kept)) + count(clusters)
-        whole[self.kept] = clusters
+        whole = np.arange(len(self.anchor)) + count(clusters)
+        whole[self.nodes] = clusters
         return compact(whole[self.anchor])

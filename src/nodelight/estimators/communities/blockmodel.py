@@ -1,17 +1,24 @@
-"""A block model of edges and attributes together, which refines a few clusters and says how much they explain."""
+"""A block model of edges and attributes together, which refines a few clusters."""
 
 from typing import NamedTuple
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from nodelight.graph.partition import modularity
 from nodelight.linalg.csr import Csr
-from nodelight.linalg.tensors import sum_by
 
 TEMPER = 0.3
 """Words and edges are not independent, as the model has it, so each counts for less than a whole observation."""
 SETTLED, MIN_SPREAD = 0.005, 0.1
+PRIOR_LOG_ODDS, SWEEPS = 5.0, 30
+MAX_MEMBERSHIPS = 2**25
+"""The model holds a number for each node and cluster, and is not used past this many."""
+
+
+def prior_log_odds(adj: Csr, clusters: Tensor) -> float:
+    """Return the evidence that a node needs to leave these clusters: none, unless the edges bear them out."""
+    return PRIOR_LOG_ODDS * max(0.0, float(modularity(adj, clusters))) ** 2
 
 
 class BlockModel(NamedTuple):
@@ -20,19 +27,18 @@ class BlockModel(NamedTuple):
     Args:
         counts: Words and categories, which are multinomial.
         numbers: Centred numbers, ``[N, D]``, which are Gaussian.
-        owners: For each feature of both, its source column, or -1 if it is one word among many.
         two_kinds: If so, edges count only inside clusters. Otherwise the best fit would be to part the two kinds.
     """
 
     adj: Csr
     counts: Csr | None
     numbers: Tensor
-    owners: Tensor
     two_kinds: bool = False
 
-    def refine(self, clusters: Tensor, prior_log_odds: float, sweeps: int) -> Tensor:
+    def refine(self, clusters: Tensor, sweeps: int = SWEEPS) -> Tensor:
         """Return memberships, ``[N, K]``, after damped mean-field sweeps with a prior for each node's first cluster."""
         shares, filled = F.one_hot(clusters).float(), self.numbers.any(1).float()
+        prior = prior_log_odds(self.adj, clusters)
         energy = self.numbers.norm(dim=0).square() + 1e-9
         by_word = None if self.counts is None else self.counts.T
         for sweep in range(sweeps):
@@ -48,7 +54,7 @@ class BlockModel(NamedTuple):
             scores.addmm_(self.numbers, pulls).addr_(filled, (means * pulls).sum(0), alpha=-0.5).add_(sizes.log())
             if self.counts is not None and by_word is not None:
                 scores += self.counts @ _word_log_odds(by_word @ shares)
-            scores.scatter_add_(1, clusters[:, None], scores.new_full((len(scores), 1), prior_log_odds))
+            scores.scatter_add_(1, clusters[:, None], scores.new_full((len(scores), 1), prior))
             # Far below the best score, exp would give denormal numbers, which are very slow.
             step = scores.sub_(scores.amax(1, keepdim=True)).clamp_(min=-30).exp_()
             step.div_(step.sum(1, keepdim=True)).sub_(shares)
@@ -56,21 +62,6 @@ class BlockModel(NamedTuple):
             if sweep > 3 and step.abs_().sum() < SETTLED * len(shares):
                 break
         return shares
-
-    def explained(self, clusters: Tensor) -> tuple[float, float]:
-        """Return what the clusters explain of the attributes and of the edges, in nats a node.
-
-        Clusters can always copy one column, so the column that they explain best is left out.
-        """
-        shares = F.one_hot(clusters).float()
-        links = shares.T @ (self.adj @ shares)
-        gains = ((self.numbers.T @ shares).square() / (shares.sum(0) + 1)).sum(1) / 2
-        if self.counts is not None:
-            totals = self.counts.T @ shares
-            gains = torch.cat([(totals * _word_log_odds(totals)).sum(1), gains])
-        by_column = sum_by(self.owners + 1, gains, len(gains) + 1)
-        attributes = by_column.sum() - by_column[1:].max().clamp(min=0)
-        return float(attributes / len(shares)), float((links * self._affinity(links)).sum() / len(shares) / 2)
 
     def _affinity(self, links: Tensor) -> Tensor:
         links = links + 1 / len(links)

@@ -117,23 +117,17 @@ class Columns:
         """The number of axes along which the points differ."""
         return int(summed(lambda rows: self.points[rows].abs().sum(0), row_blocks(self.points)).count_nonzero())
 
-    def observations(self) -> tuple[Csr | None, Tensor, Tensor]:
-        """Return the counts, the numbers, and for each feature of both its source column, or -1 for a word."""
-        counts, numbers = [], [self.points[:, :0]]
-        owners: list[Tensor] = []
-        for block, weight in sorted(zip(self.blocks, self.weights), key=lambda pair: not pair[0].counts):
+    def observations(self) -> tuple[Csr | None, Tensor]:
+        """Return the weighed counts of words and categories, if there are any, and the numbers."""
+        counts = []
+        for block, weight in zip(self.blocks, self.weights):
             if block.x is not None:
                 words = side_by_side([tfidf(block.x, block.projection["idf"])])
                 counts.append(words.with_values(words.values * weight / words.values.mean()))
-            else:
-                numbers.append(block.points)
-            axes = torch.arange((counts if block.counts else numbers)[-1].shape[1], device=weight.device)
-            first = sum(len(each) for each in owners)
-            owners.append(
-                first + axes if len(block.names) > 1 else torch.full_like(axes, -1 if block.is_many else first)
-            )
-        joined = numbers[1] if len(numbers) == 2 else torch.cat(numbers, dim=1)
-        return side_by_side(counts) if counts else None, joined, torch.cat(owners)
+        if not counts:
+            return None, self.points
+        numbers = [block.points for block in self.blocks if not block.counts]
+        return side_by_side(counts), torch.cat([self.points[:, :0], *numbers], dim=1)
 
 
 def _groups(graph: Graph) -> list[tuple[list[str], str, Tensor]]:

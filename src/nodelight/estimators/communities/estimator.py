@@ -7,9 +7,8 @@ from lightning_utilities import apply_to_collection
 from torch import Tensor
 
 from nodelight.estimators.base import Context
-from nodelight.estimators.communities.answering import fit_state
+from nodelight.estimators.communities.answering import Settings, fit_state
 from nodelight.estimators.communities.fitted import Answer, AutoClusterState, extend
-from nodelight.estimators.communities.previous import EarlierRun
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import take_rows
 from nodelight.graph.weights import log_damped
@@ -38,23 +37,21 @@ class FittedCommunities:
         return self.state
 
 
-@dataclass(frozen=True)
-class CommunityEstimator:
+class CommunityEstimator(Settings):
     """Finds communities with no labels. The settings are AutoCluster's.
 
     It works on the nodes in the order of their keys, so the order of the rows cannot change the answer.
     """
 
-    num_clusters: int | None = None
-    resolution: float = 1.0
-    previous: EarlierRun | None = None
-
     def fit(self, graph: Graph, context: Context) -> FittedCommunities:
         """Cluster a graph."""
         keys = _node_keys(graph)
         order = keys.argsort(stable=True)
-        state = fit_state(_search_graph(graph, order), self.num_clusters, self.resolution, self.previous, context)
-        return self.restore(state | {"answer": _in_input_order(state["answer"], order), "node_keys": keys}, context)
+        state = fit_state(_search_graph(_above_the_floor(graph), order), self, context)
+        state["answer"], state["node_keys"] = _in_input_order(state["answer"], order), keys
+        if "own_log_odds" in state:
+            state["own_log_odds"] = state["own_log_odds"][_inverse(order)]
+        return self.restore(state, context)
 
     def restore(self, state: AutoClusterState, context: Context) -> FittedCommunities:
         """Return the fitted model whose ``state_dict`` that is."""
@@ -63,6 +60,15 @@ class CommunityEstimator:
 
 def _node_keys(graph: Graph) -> Tensor:
     return torch.arange(graph.num_nodes, device=graph.adj.device) if graph.node_keys is None else graph.node_keys
+
+
+def _above_the_floor(graph: Graph) -> Graph:
+    """Where most pairs are linked, as in a table of similarities, the weight that they all have says nothing."""
+    values, density = graph.adj.values, len(graph.adj.col) / max(1, graph.num_nodes * (graph.num_nodes - 1))
+    if density <= 0.5 or values.min() == values.max():
+        return graph
+    above = values - (2 * density - 1) * values.min()
+    return replace(graph, adj=graph.adj.with_values(above.clamp(min=1e-3 * float(above.max()))))
 
 
 def _search_graph(graph: Graph, order: Tensor) -> Graph:
@@ -81,7 +87,9 @@ def _search_graph(graph: Graph, order: Tensor) -> Graph:
 
 
 def _in_input_order(answer: Answer, order: Tensor) -> Answer:
-    return apply_to_collection(answer, Tensor, take_rows, _inverse(order))
+    memberships, answer["memberships"] = answer["memberships"], None
+    answer = apply_to_collection(answer, Tensor, take_rows, _inverse(order))
+    return answer | {"memberships": memberships and memberships | {"nodes": order[memberships["nodes"]]}}
 
 
 def _inverse(order: Tensor) -> Tensor:

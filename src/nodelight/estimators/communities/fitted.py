@@ -10,20 +10,26 @@ from nodelight.errors import InputError
 from nodelight.estimators.communities.attributes import WIDTH, Smoothing, embed
 from nodelight.estimators.communities.backbone import as_network
 from nodelight.estimators.communities.columns import Projection, project
+from nodelight.estimators.communities.overlap import memberships
 from nodelight.estimators.communities.partitions import count, heaviest
-from nodelight.estimators.communities.placing import look_up, place
-from nodelight.estimators.communities.planted import ClusterStats, Profiles
+from nodelight.estimators.communities.placing import SWEEPS, look_up, new_communities, place
+from nodelight.estimators.communities.planted import ClusterStats, Posterior, Profiles
 from nodelight.graph.attributed import Graph
 from nodelight.graph.features import unit_rows
 from nodelight.graph.host_network import Array, Network
 from nodelight.graph.leiden import compact
+from nodelight.graph.similar_rows import similar_rows
 from nodelight.linalg.csr import Csr
 from nodelight.linalg.kmeans import nearest_center
 from nodelight.linalg.passes import by_rows
 from nodelight.linalg.randomness import gaussian
+from nodelight.linalg.tensors import blocks
 from nodelight.tasks.cluster_changes import Before
+from nodelight.tasks.clustering import Memberships
 
 CODES = 4096
+MAX_DROP = 2.0
+"""A known node is placed again if its attributes speak for its cluster by this many nats less than they did."""
 KEPT_DETAILS = ("chosen", "has_structure", "level", "resolution")
 
 
@@ -38,6 +44,8 @@ class Answer(TypedDict):
     columns: dict[str, Tensor]
     details: dict[str, Any]
     before: Before | None
+    memberships: Memberships | None
+    boundary_needs_ties: bool
 
 
 class AttributeModel(TypedDict):
@@ -64,6 +72,12 @@ class AutoClusterState(TypedDict, total=False):
     node_keys: Tensor
     modularity: float
     uses_attributes: bool
+    follows_changes: bool
+    """Whether ``extend`` opens new clusters, and moves nodes whose columns have changed. Earlier formats do not."""
+    is_table: bool
+    """Whether the search linked similar rows, in place of the edges."""
+    own_log_odds: Tensor
+    """What each node's attributes said for its cluster."""
     attributes: AttributeModel
 
 
@@ -90,8 +104,22 @@ def edge_embedding(adj: Csr, keys: Tensor, clusters: Tensor, points: Tensor | No
     return by_rows(lambda rows: unit_rows((walk[rows] @ near).add_(near[rows]).add_(x[rows], alpha=0.25)), parts)
 
 
+def own_log_odds(model: AttributeModel, points: Array, clusters: Array) -> Array:
+    """Return what each node's attributes say for its cluster, up to a constant for the cluster."""
+    centers = torch.from_numpy(host(model["centers"]))
+    rows, own = torch.from_numpy(points), torch.from_numpy(clusters).clamp(0, len(centers) - 1).long()
+    return by_rows(lambda part: (rows[part] * centers[own[part]]).sum(1), blocks(*points.shape)).numpy()
+
+
+def overlapping(network: Network, clusters: Array, device: torch.device) -> Memberships:
+    """Return the communities that each node is in, when they may overlap."""
+    table = memberships(network, clusters)
+    nodes, numbers = (torch.from_numpy(each).to(device, torch.long) for each in table.coords)
+    return Memberships(nodes=nodes, clusters=numbers, strength=torch.from_numpy(table.data).to(device, torch.float32))
+
+
 def extend(state: AutoClusterState, graph: Graph, seed: int) -> Answer:
-    """Answer for another graph, whose weights are damped. Nodes that the model knows by id keep their clusters."""
+    """Answer for another graph, whose weights are damped. Known nodes stay, unless their attributes have changed."""
     assert graph.node_keys is not None
     old, model, network = state["answer"], state.get("attributes"), as_network(graph.adj)
     points, profiles, guess, z = np.zeros((len(network), 0), np.float32), Profiles.blank(), None, None
@@ -107,6 +135,10 @@ def extend(state: AutoClusterState, graph: Graph, seed: int) -> Answer:
     known = np.where(rows >= 0, host(old["clusters"])[rows], -1).astype(np.int32)
     if not _are_the_same_nodes(network, known, state["modularity"], guess):
         known[:] = -1
+    elif model is not None and state["follows_changes"]:
+        drop = host(state["own_log_odds"])[rows] - own_log_odds(model, points, known)
+        # A node with no edge has only its attributes, and its id may be a mere row number.
+        known[np.where(network.degrees > 0, drop > MAX_DROP, abs(drop) > 0.01 * (1 + abs(points).sum(1)))] = -1
     if model is None and (known < 0).all():
         raise InputError(
             "AutoCluster learned this graph's edges alone, and knows none of the nodes of the new one. Fit it on the "
@@ -114,7 +146,14 @@ def extend(state: AutoClusterState, graph: Graph, seed: int) -> Answer:
         )
     profiles = profiles.padded(int(old["clusters"].max()) + 1)  # A cluster whose members have left keeps its number.
     prior = model["prior_log_odds"] if model else 0.0
-    clusters, posterior = place(network, known, points, profiles, np.random.default_rng(seed), guess, prior)
+    random = np.random.default_rng(seed)
+    clusters, posterior = place(network, known, points, profiles, random, guess, prior)
+    links = as_network(similar_rows(wide, seed=seed)) if state["is_table"] else network
+    new = new_communities(links, clusters, (known < 0) & state["follows_changes"], random)
+    if (is_apart := new >= 0).any():  # The other new nodes are placed again, now that these are out of their way.
+        fixed = np.where(is_apart, max(len(profiles.bias), count(clusters)) + new, known)
+        clusters, posterior = place(network, fixed, points, profiles, random, guess, prior)
+        posterior[is_apart] = Posterior(links, clusters.clip(0)).sample(SWEEPS, random)[0][is_apart]
 
     def merged(before: Tensor, new: Array) -> Tensor:
         return torch.from_numpy(np.where(known >= 0, host(before)[rows], new)).to(before)
@@ -136,8 +175,14 @@ def extend(state: AutoClusterState, graph: Graph, seed: int) -> Answer:
         levels=[torch.from_numpy(level).to(answer) for level in levels],
         columns={"stability": merged(old["columns"]["stability"], np.where(clusters < 0, 0, np.nan))},
         details={key: value for key, value in old["details"].items() if key in KEPT_DETAILS}
-        | {"explanation": [f"{counts} by their edges{' and attributes' * (model is not None)}."]},
+        | {
+            "explanation": [
+                f"{counts} by their edges." if model is None else f"{counts} by their edges and attributes."
+            ]
+        },
         before=None,
+        memberships=old["memberships"] and overlapping(links, host(answer), answer.device),
+        boundary_needs_ties=old["boundary_needs_ties"],
     )
 
 

@@ -1,53 +1,64 @@
-"""Whether columns that the edges do not bear out hold clusters of their own. No column counts for explaining itself."""
+"""Whether columns that the edges do not bear out hold clusters of their own."""
 
 import torch
 from torch import Tensor
 
-from nodelight.estimators.communities.columns import Block, Columns
+from nodelight.estimators.communities.attributes import signal_axes
+from nodelight.estimators.communities.columns import NARROW, Block, Columns
 from nodelight.graph.features import side_by_side, tfidf
 from nodelight.linalg.csr import Csr
 from nodelight.linalg.kmeans import kmeans, nearest_center
-from nodelight.linalg.randomness import generator, sample_rows
-from nodelight.linalg.svd import principal_axes, truncated_axes
+from nodelight.linalg.randomness import gaussian, generator, sample_rows
+from nodelight.linalg.svd import truncated_axes
 
-SAMPLE_SIZE, MARGIN, GAP = 20_000, 1.07, 0.6
+SAMPLE_SIZE = 5000
+MARGIN = 1.07
+"""How many times as strong as in shuffled words a main direction must be."""
+CLUMP_COUNTS, MAX_INERTIA = (2, 4, 10, 32), 0.85
+"""Measurements clump if, at one of these counts, k-means leaves less than this share of what it leaves of a cloud."""
+MIN_DISTINCT = 20
+"""A column with fewer different values, such as a flag, would always clump."""
 
 
-def holds_clusters(columns: Columns, count: int, seed: int) -> bool:
-    """Return whether columns predict each other, or words do, or measurements fall into ``count`` clumps."""
+def holds_clusters(columns: Columns, seed: int) -> bool:
+    """Return whether categories predict other columns, or words occur together, or measurements clump."""
     rows = sample_rows(len(columns.points), SAMPLE_SIZE, seed, columns.points.device)
-    if columns.follow_each_other or any(_varies_together(block, rows, seed) for block in columns.blocks):
+    numbers = torch.cat([columns.points[rows, :0], *(b.points[rows] for b in columns.blocks if not b.counts)], dim=1)
+    is_measured = [len(column.unique()) >= min(MIN_DISTINCT, len(column) // 2) for column in numbers.T]
+    if columns.follow_each_other and (columns.has_counts or not all(is_measured)):
         return True
-    return any(_has_gaps(block.points[rows], count, seed) for block in columns.blocks if not block.counts)
+    if any(_words_occur_together(block, rows, seed) for block in columns.blocks):
+        return True
+    return any(is_measured) and _measurements_clump(numbers[:, is_measured], seed)
 
 
-def _varies_together(block: Block, rows: Tensor, seed: int) -> bool:
-    """Whether the features of a text or a matrix have louder main directions than they do once each is shuffled."""
-    if not block.is_many:
+def _words_occur_together(block: Block, rows: Tensor, seed: int) -> bool:
+    if block.x is None or not block.is_many:
         return False
-    draws = generator(seed)
-    if block.x is not None:
-        words = side_by_side([block.x[rows]]).binary()
-        new_rows = words.row[torch.randperm(len(words.col), generator=draws, device="cpu").to(rows.device)]
-        shuffled = Csr.from_entries(new_rows, words.col, words.values, words.shape, "amax")
-        # The first direction of counts is only their mean.
-        real, chance = (truncated_axes(tfidf(each), 4, seed)[0][1:] for each in (words, shuffled))
-    else:
-        points = block.points[rows]
-        order = torch.rand(points.shape, generator=draws, device="cpu").argsort(0).to(rows.device)
-        real, chance = (principal_axes(each, 3)[0] for each in (points, points.gather(0, order)))
-    margin = MARGIN + len(rows) ** -0.5
-    return bool((real > margin * chance).any())
+    words = side_by_side([block.x[rows]]).binary()
+    new_rows = words.row[torch.randperm(len(words.col), generator=generator(seed), device="cpu").to(rows.device)]
+    shuffled = Csr.from_entries(new_rows, words.col, words.values, words.shape, "amax")
+    # The first direction of counts is only their mean.
+    real, chance = (truncated_axes(tfidf(each), 4, seed)[0][1:] for each in (words, shuffled))
+    return bool((real > (MARGIN + len(rows) ** -0.5) * chance).any())
 
 
-def _has_gaps(numbers: Tensor, count: int, seed: int) -> bool:
-    """Whether measurements clump far more than evenly spread ones do (the gap statistic). Flags always would."""
-    numbers = numbers[:, [len(column.unique()) >= min(50, len(column) // 2) for column in numbers.T]]
-    if not numbers.shape[1] or len(numbers) < 10 * count:
-        return False
-    even = torch.rand(numbers.shape, generator=generator(seed), device="cpu").to(numbers.device)
-    real, chance = (
-        nearest_center(each, kmeans(each, count, 3, seed)[1])[1].mean()
-        for each in (numbers, even * numbers.std(0) * 12**0.5)
-    )
-    return bool(real < GAP * chance)
+def _measurements_clump(numbers: Tensor, seed: int) -> bool:
+    """Compare them with one Gaussian and one even cloud of the same shape (the gap statistic).
+
+    Among many noisy columns, groups overlap too much for that. They show as a few directions above the noise.
+    """
+    axes = signal_axes(numbers, numbers.shape[1])
+    if numbers.shape[1] > NARROW and axes.shape[1] <= numbers.shape[1] / 4:
+        return True
+    for count in (count for count in CLUMP_COUNTS if 10 * count <= len(numbers)):
+        points = numbers @ axes[:, : count - 1]  # K clusters differ along K - 1 directions.
+        cloud = gaussian(4 * len(points), points.shape[1], seed + 1, points.device)
+        even = (cloud / 2**0.5).erf() * 3**0.5
+        real, *chance = (
+            nearest_center(each, kmeans(each, count, 2, seed)[1])[1].mean()
+            for each in (points, cloud * points.std(0), even * points.std(0))
+        )
+        if real < (MAX_INERTIA - len(points) ** -0.5) * min(chance):
+            return True
+    return False

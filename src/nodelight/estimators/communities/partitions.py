@@ -24,11 +24,15 @@ def by_size(clusters: Array) -> Array:
 def heaviest(owner: Array, value: Array, size: int, weight: Array | None = None) -> Array:
     """Return, for each owner below ``size``, its commonest or heaviest value; -1 if it has none."""
     weight = np.ones(len(owner)) if weight is None else weight
-    table = scipy.sparse.csr_array((weight, (owner, value)), (size, max(1, count(value))))
+    return row_argmax(scipy.sparse.csr_array((weight, (owner, value)), (size, max(1, count(value)))))
+
+
+def row_argmax(table: scipy.sparse.csr_array) -> Array:
+    """Return the column of each row's largest entry, or -1 for an empty row. SciPy's own loops over the rows."""
     filled = np.flatnonzero(np.diff(table.indptr))
     tops = np.repeat(np.maximum.reduceat(table.data, table.indptr[filled]), np.diff(table.indptr)[filled])
     places = np.flatnonzero(table.data == tops)
-    best = np.full(size, -1, np.int32)
+    best = np.full(table.shape[0], -1, np.int32)
     best[filled] = table.indices[places[np.searchsorted(places, table.indptr[filled])]]
     return best
 
@@ -36,6 +40,17 @@ def heaviest(owner: Array, value: Array, size: int, weight: Array | None = None)
 def with_the_bulk(clusters: Array, other: Array) -> Array:
     """Return which nodes ``other`` puts where it puts most of their cluster."""
     return heaviest(clusters, other, count(clusters))[clusters] == other
+
+
+def agreement(clusters: Array, other: Array) -> Array:
+    """Return the nodes whose cluster ``other`` has too: it neither moves them out, nor merges it into a larger one."""
+    return with_the_bulk(clusters, other) & with_the_bulk(other, clusters)
+
+
+def indicator(clusters: Array) -> scipy.sparse.csr_array:
+    """Return the sparse ``[N, K]`` matrix that has a one at each node's cluster."""
+    ones = np.ones(len(clusters), np.float32)
+    return scipy.sparse.csr_array((ones, clusters, np.arange(len(clusters) + 1)), (len(clusters), count(clusters)))
 
 
 def intersect(first: Array, second: Array) -> Array:

@@ -3,12 +3,14 @@
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from nodelight.estimators.communities.partitions import count
+from nodelight.estimators.communities.partitions import count, heaviest
 from nodelight.estimators.communities.planted import Posterior, Profiles
 from nodelight.graph.host_network import Array, Network
-from nodelight.graph.leiden import compact
+from nodelight.graph.leiden import compact, leiden
 
 SWEEPS = 12
+MAX_TIES, MIN_EXPECTED = 0.25, 10
+"""New nodes stand apart if they have under this share of the ties that members would, and those would be this many."""
 
 
 def look_up(keys: Array, known_keys: Array) -> Array:
@@ -18,6 +20,33 @@ def look_up(keys: Array, known_keys: Array) -> Array:
     order = np.argsort(known_keys)
     places = order[np.searchsorted(known_keys, keys, sorter=order).clip(max=len(order) - 1)]
     return np.where(known_keys[places] == keys, places, -1)
+
+
+def new_communities(network: Network, clusters: Array, is_new: Array, random: np.random.Generator) -> Array:
+    """Group the new nodes by their own edges. Return which groups are hardly tied to the cluster that they were given.
+
+    Returns:
+        For each node, the number of its new community, from zero, or -1.
+    """
+    found, degrees = np.full(len(clusters), -1, np.int32), network.degrees
+    is_new = is_new & (degrees > 0)
+    if not is_new.any() or is_new.all():
+        return found
+    among = network.among(is_new)
+    groups = leiden(among, degrees[is_new] / np.sqrt(degrees.sum()), random)
+    host, size = heaviest(groups, clusters[is_new], count(groups)), count(clusters)
+    known = np.where(is_new, size, clusters.clip(0)).astype(np.int32)
+    volume, inside = (np.bincount(known, each, size + 1)[host] for each in (degrees, network.weight_inside(known)))
+    known[is_new] = host[groups]
+    # What the group sends to its host's known members: all its weight into the host, less that to other new nodes.
+    to_host = network.weight_inside(known)[is_new] - among.weight_inside(host[groups])
+    own = np.bincount(groups, degrees[is_new])
+    # As members, they would keep as much inside as the known ones do, and share it among old and new by degree.
+    expected = own * inside / (volume + np.bincount(host, own)[host])
+    is_apart = (np.bincount(groups, to_host) < MAX_TIES * expected) & (expected >= MIN_EXPECTED)
+    is_apart &= np.bincount(groups, among.weight_inside(groups)) > own / 2
+    found[is_new] = np.where(is_apart, np.cumsum(is_apart) - 1, -1)[groups]
+    return found
 
 
 def place(

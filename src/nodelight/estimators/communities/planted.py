@@ -21,6 +21,8 @@ from nodelight.linalg.tensors import blocks
 
 MIN_SPREAD = 0.2
 MAX_SWEEPS = 12
+MIN_SAVING = 0.01
+"""The least saving, in nats an edge, that is more than a few stray triangles give."""
 
 
 @dataclass(eq=False)
@@ -119,6 +121,10 @@ class ClusterStats:
     def saving(self) -> float:
         """``explained``, less the cost of the clusters. Chance alone all but never makes it positive."""
         return self.explained - float(self.cost.sum())
+
+    @property
+    def is_significant(self) -> bool:
+        return self.saving > MIN_SAVING * self.total
 
 
 def _surprise(found: Array, expected: Array, pairs: Array) -> Array:

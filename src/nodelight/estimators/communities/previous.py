@@ -1,4 +1,4 @@
-"""Carrying an earlier run's clusters over to today's graph, and saying what changed."""
+"""Carrying an earlier run's clusters over to today's graph."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, Self
@@ -8,23 +8,30 @@ import pandas as pd
 import scipy.sparse
 
 from nodelight.errors import InputError
-from nodelight.estimators.communities.partitions import by_size, count
+from nodelight.estimators.communities.consensus import Ensemble
+from nodelight.estimators.communities.folds import uniform_by_key
+from nodelight.estimators.communities.partitions import by_size, count, with_the_bulk
 from nodelight.estimators.communities.placing import look_up
 from nodelight.graph.host_network import Array
 from nodelight.tasks.agreement import best_pairs
 
-CHANGED_CLUSTER, CHANGED_NODE = 0.15, 0.5
-"""The share of a cluster's, or of a node's, edge weight that must have come or gone before it is placed afresh."""
+SURE = 0.9
+"""The share of today's partitions that must contradict the earlier run before it is changed."""
 SAME = 0.8
+"""Two clusters are the same one if they share this much of the larger."""
 
 
 class EarlierRun(NamedTuple):
-    """A clustering run's table of predictions, the key of each of its nodes, its edges and its resolution."""
+    """A clustering run's table of predictions, the key of each of its nodes, and its resolution.
+
+    Args:
+        adj: Its edges, if another method made it. That method's clusters are changed only where the edges have.
+    """
 
     table: pd.DataFrame
     keys: Array
-    adj: scipy.sparse.csr_array
     resolution: float
+    adj: scipy.sparse.csr_array | None = None
 
 
 @dataclass
@@ -34,65 +41,61 @@ class Previous:
     Args:
         clusters: For each of today's nodes, its cluster then, or -1.
         is_known: Whether the run had that node.
-        adj: The edges then, between the nodes that both graphs have.
-        lost: For each node, its weight then to nodes that have left.
-        left: The ids and clusters of those nodes.
-        resolution: The run's own setting.
+        left: The ids and clusters of the nodes that today's graph lacks.
+        may_change: The nodes that may be given another cluster.
     """
 
     clusters: Array
     is_known: Array
-    adj: scipy.sparse.csr_array
-    lost: Array
     left: pd.DataFrame
-    resolution: float
+    may_change: Array
 
     @classmethod
-    def aligned(cls, run: EarlierRun, keys: Array) -> Self:
-        """Line a run up with the nodes that have these keys."""
-        table, places = run.table, look_up(keys, run.keys)
-        known = np.flatnonzero(places >= 0)
-        if not len(known):
+    def aligned(cls, run: EarlierRun, keys: Array, adj: scipy.sparse.csr_array) -> Self:
+        """Line a run up with the nodes that have these keys and these edges."""
+        places = look_up(keys, run.keys)
+        if (places < 0).all():
             raise InputError("The previous run shares no node id with this graph. Leave previous unset.")
-        pick = scipy.sparse.csr_array((np.ones(len(known)), (known, places[known])), (len(keys), len(table)))
-        rows, is_left = pick @ run.adj, pick.sum(0) == 0
-        clusters = np.where(places >= 0, table["cluster"].to_numpy()[places], -1).astype(np.int32)
-        return cls(clusters, places >= 0, rows @ pick.T, rows @ is_left, table[is_left], run.resolution)
+        clusters = np.where(places >= 0, run.table["cluster"].to_numpy()[places], -1).astype(np.int32)
+        may_change = np.ones(len(keys), bool)
+        if run.adj is not None:  # A sum of random numbers, one for each neighbour, tells whether they are the same.
+            then, now = (a.sign().astype(float) @ uniform_by_key(k, 0) for a, k in ((run.adj, run.keys), (adj, keys)))
+            may_change = (places < 0) | ~np.isclose(then[places], now, rtol=1e-9)
+        return cls(clusters, places >= 0, run.table[~np.isin(run.keys, keys)], may_change)
 
-    def kept(self, adj: scipy.sparse.csr_array, fresh: Array) -> Array:
-        """Return the clusters that still stand, given today's undamped edges and a fresh clustering of them.
+    def kept(self, fresh: Array, ensemble: Ensemble, posterior: Array) -> Array:
+        """Return the earlier clusters, changed where today's search is sure that they are wrong.
 
-        A change needs a cause. Where a fresh cluster's edges have changed much, it replaces what was there; a single
-        node whose edges have changed much gets -1, to be placed again; every other node stays.
+        Only today's graph is the judge, so a slow drift is followed as a sudden change is.
+
+        Args:
+            fresh: Today's clusters, numbered with no gaps.
+            ensemble: The partitions that they are the consensus of.
+            posterior: The probability of each node's fresh cluster.
+
+        Returns:
+            Clusters, with -1 for the nodes that must be placed again.
         """
-        # Weights may be in another unit, or be counts over a longer time, so they are compared as shares.
-        both = adj.multiply(self.adj > 0).sum()
-        unit = both / self.adj.multiply(adj > 0).sum() if both else 1.0
-        changed = abs(adj - unit * self.adj).sum(1) + unit * self.lost
-        weight = np.maximum(adj.sum(1), unit * (self.adj.sum(1) + self.lost))
-        is_changed = np.bincount(fresh, changed) > CHANGED_CLUSTER * np.bincount(fresh, weight)
-        is_changed |= np.bincount(fresh, self.clusters < 0) > np.bincount(fresh) / 2
-        numbers = renumber_like(fresh, self.clusters, self.first_unused)
-        # A fresh cluster that is last time's, give or take a few nodes, is no reason to move those nodes.
+        numbers, support, sizes = self.renumbered(fresh), ensemble.support(fresh), np.bincount(fresh)
         then = np.bincount(self.clusters + 1, minlength=count(numbers) + 1)[numbers + 1]
-        now, same = (np.bincount(fresh, which)[fresh] for which in (self.clusters >= 0, numbers == self.clusters))
-        is_same = same > SAME * np.maximum(then, now)
-        return np.where(
-            is_changed[fresh] & ~is_same, numbers, np.where(changed > CHANGED_NODE * weight, -1, self.clusters)
-        )
+        now, shared = (np.bincount(fresh, which)[fresh] for which in (self.clusters >= 0, numbers == self.clusters))
+        is_same = shared > SAME * np.maximum(then, now)
+        # The nodes at a cluster's edge are always unsure, so a cluster is judged by its middle node.
+        is_sure = pd.Series(support).groupby(fresh).transform("median").to_numpy() >= SURE
+        is_replaced = ~is_same & (is_sure | (now < sizes[fresh] / 2)) & (np.bincount(fresh, self.may_change) > 0)[fresh]
+        stays = sum(weight * with_the_bulk(self.clusters + 1, other) for other, weight in zip(*ensemble))
+        has_moved = (numbers != self.clusters) & (stays < 1 - SURE) & (posterior >= SURE) & (support >= SURE)
+        return np.where(is_replaced | (has_moved & is_same & self.may_change), numbers, self.clusters)
 
-    @property
-    def first_unused(self) -> int:
-        return max(count(self.clusters), count(self.left["cluster"].to_numpy()))
-
-
-def renumber_like(clusters: Array, before: Array, first_unused: int) -> Array:
-    """Give clusters the earlier numbers that keep the most nodes' numbers. The rest get new ones, by falling size."""
-    clusters, both = by_size(clusters), (clusters >= 0) & (before >= 0)
-    shape = count(clusters), max(1, count(before))
-    new, old = best_pairs(scipy.sparse.csr_array((np.ones(both.sum()), (clusters[both], before[both])), shape))
-    numbers = np.full(count(clusters) + 1, -1, np.int32)
-    numbers[new] = old
-    unmatched = np.flatnonzero(numbers[:-1] < 0)
-    numbers[unmatched] = first_unused + np.arange(len(unmatched))
-    return numbers[clusters]
+    def renumbered(self, clusters: Array) -> Array:
+        """Give clusters the earlier numbers that keep the most nodes' numbers. The rest get new ones, by size."""
+        clusters, both = by_size(clusters), (clusters >= 0) & (self.clusters >= 0)
+        shape = count(clusters), max(1, count(self.clusters))
+        overlaps = scipy.sparse.csr_array((np.ones(both.sum()), (clusters[both], self.clusters[both])), shape)
+        new, old = best_pairs(overlaps)
+        numbers = np.full(count(clusters) + 1, -1, np.int32)
+        numbers[new] = old
+        unmatched = np.flatnonzero(numbers[:-1] < 0)
+        first_unused = max(count(self.clusters), count(self.left["cluster"].to_numpy()))
+        numbers[unmatched] = first_unused + np.arange(len(unmatched))
+        return numbers[clusters]

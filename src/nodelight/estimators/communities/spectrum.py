@@ -12,11 +12,11 @@ from nodelight.graph.leiden import compact
 from nodelight.linalg.kmeans import kmeans
 
 MAX_EIGENVALUES, DEVIATIONS, MIN_DEVIATION = 16, 4.0, 0.003
-DENSE_NODES = 200
+MAX_REWIRED, DENSE_NODES = 6, 200
 
 
-def faint_communities(network: Network, random: np.random.Generator, repeats: int) -> tuple[bool, list[Array]]:
-    """Return whether the graph has more structure than chance, and its clusters, then ``repeats`` reruns of them.
+def faint_communities(network: Network, copies: list[Network], random: np.random.Generator) -> tuple[bool, list[Array]]:
+    """Return whether the graph has more structure than chance, and the clusters of each of its thinned ``copies``.
 
     There are no clusters if too many eigenvalues stand out to say how many, as on a road map.
     """
@@ -24,16 +24,15 @@ def faint_communities(network: Network, random: np.random.Generator, repeats: in
     if len(network) < 4:
         return False, []
     side = sides(matrix)
-    chance = [_leading(rewired(matrix, side, random), 1, random)[0][0] for _ in range(repeats)]
+    chance = [_leading(rewired(matrix, side, random), 1, random)[0][0] for _ in copies[:MAX_REWIRED]]
     threshold = np.mean(chance) + DEVIATIONS * max(np.std(chance, ddof=1), MIN_DEVIATION * np.mean(chance))
     if _leading(matrix, 1, random)[0][0] <= threshold:
         return False, []
-    values, vectors = _leading(matrix, MAX_EIGENVALUES, random)
+    values = _leading(matrix, MAX_EIGENVALUES, random)[0]
     width = max(1, int((values > np.mean(chance)).sum()))
     if width == len(values):
         return True, []
-    thinned = (network.thinned(0.1, random).to_scipy() for _ in range(repeats))
-    every = [vectors[:, :width], *(_leading(copy, width, random)[1] for copy in thinned)]
+    every = (_leading(copy.to_scipy(), width, random)[1] for copy in copies)
     points = (unit_rows(torch.from_numpy(each.astype(np.float32))) for each in every)
     return True, [compact(kmeans(each, width + 1, seed=int(random.integers(2**31)))[0].numpy()) for each in points]
 
