@@ -138,3 +138,10 @@ def test_a_table_alone_links_its_most_similar_rows():
     )
     table = fit(nl.AutoLink(), nl.Files(nodes=nodes.assign(id=range(60)))).links(40)
     assert (table["source"].astype(int) % 4 == table["target"].astype(int) % 4).all() and table["score"].nunique() > 20
+
+
+@pytest.mark.slow
+def test_a_log_of_single_baskets_keeps_its_times():
+    edges = shop()[0]
+    details = fit(nl.AutoLink(10), nl.Files(edges.assign(time=edges["user"]))).info["details"]
+    assert details["uses_time"] and details["forecast"]["earlier"] == [0, 0] and details["forecast"]["expected"] < 1

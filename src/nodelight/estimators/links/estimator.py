@@ -1,5 +1,6 @@
 """AutoLink's algorithm, with a plain ``fit`` and ``predict``."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -57,10 +58,14 @@ class LinkEstimator:
         """Return the fitted model whose ``state_dict`` that is."""
         return FittedLinks(self, state, context)
 
-    def pair_ranker(self, graph: Graph, context: Context) -> PairRanker:
-        """Return a ranker, which has learned nothing yet, of a graph on the CPU."""
+    def pair_ranker(self, graph: Graph, context: Context, clocks: Sequence[bool] = (True, False)) -> PairRanker:
+        """Return a ranker, which has learned nothing yet, of a graph on the CPU.
+
+        Args:
+            clocks: The values of ``by_user`` to try in ``has_a_future``. If none passes, the times are dropped.
+        """
         links = replace(LinkGraph.of(graph if self.use_time else replace(graph, events=None)), repeats=self.repeats)
-        if links.time is not None and not has_a_future(links):
+        if links.time is not None and not any(has_a_future(links, by_user) for by_user in clocks):
             context.note("The times are not used, because they do not tell early edges from late ones.")
             links = replace(links, time=None)
         if self.repeats and links.time is None:
@@ -102,7 +107,7 @@ class FittedLinks:
             links, flags = self.estimator.triples(own, state["relations"]), rare_flags(own.x, own.num_nodes)
             ranker = triple_ranker.TripleRanker.restore(state, links, flags, own.node_keys, is_new)
         else:
-            ranker = self.estimator.pair_ranker(own, self.context)
+            ranker = self.estimator.pair_ranker(own, self.context, state.get("clocks", (True, False)))
             ranker.restore(state, is_new)
         self._latest = graph, ranker
         return ranker

@@ -54,7 +54,9 @@ def folds(
     """
     size = math.ceil(MISSING_SHARE * len(links.edges))
     shuffled = draws.permutation(links.edges) if links.time is None else links.edges
-    progress = None if links.time is None else log_progress(links, by_user=links.kind is not None)
+    # Where most users come once, as with shopping baskets, a user's own latest edges are all of them.
+    by_user = links.time is not None and links.kind is not None and has_a_future(links, by_user=True)
+    progress = None if links.time is None else log_progress(links, by_user)
     for fold in range(fold_count(links)):
         if progress is None:
             hidden = np.sort(shuffled[fold * size : (fold + 1) * size])
@@ -87,9 +89,9 @@ def new_nodes(links: LinkGraph, described: np.ndarray | None) -> Iterator[NewNod
             yield NewNodes(linked, unlinked, math.ceil(max(new, MIN_NEW_SHARE * len(linked))), pace)
 
 
-def has_a_future(links: LinkGraph) -> bool:
+def has_a_future(links: LinkGraph, by_user: bool = False) -> bool:
     """Whether the times tell early edges from late ones. A log in which most pairs begin at one moment does not."""
-    is_past = log_progress(links, by_user=links.kind is not None) <= 1 - FUTURE_SHARE
+    is_past = log_progress(links, by_user and links.kind is not None) <= 1 - FUTURE_SHARE
     past, total = (is_past.sum(), len(is_past)) if links.repeats else (len(links.only(is_past).edges), len(links.edges))
     return total / 2 <= past < total
 
