@@ -109,3 +109,9 @@ def test_films_are_clustered_with_their_viewers():
     result = fit(nl.AutoCluster(), nl.Files(folder / "ratings.csv.gz", folder / "movies.csv.gz"))
     assert (result.predictions.groupby("cluster")["type"].nunique() == 2).all()
     assert result.metrics["graph/modularity"] > 0.25
+
+
+def test_with_a_count_separate_components_go_by_their_words():
+    (edges, clique), random = cliques(90, 4), np.random.default_rng(0)
+    text = [" ".join(f"w{each % 3}x{word}" for word in random.integers(40, size=6)) for each in clique]
+    assert ami(cluster(edges, method=nl.AutoCluster(3), text=text), clique % 3) > 0.95

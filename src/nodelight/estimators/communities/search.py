@@ -1,6 +1,5 @@
 """AutoCluster's search: gather candidates from the edges and the columns, score them, and take their consensus."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -175,11 +174,6 @@ class Search:
         criterion = Criterion(attributes.share / (2 if self.two_kinds else 1), degree)  # Columns may fit one kind only.
         proposed = [] if not edges.has_structure else edges.candidates if wanted is None else [self._resized(wanted)]
         candidates = [attributes.completed(each, edges) for each in proposed]
-        if wanted is not None:
-            candidates = [
-                replace(each, partitions=[self._keep_largest(part, wanted) for part in each.partitions])
-                for each in candidates
-            ]
         rival = max(map(criterion.score, candidates), default=-np.inf)
         self.context.stage("k-means")
         candidates += attributes.candidates(
@@ -206,11 +200,15 @@ class Search:
     def _resized(self, wanted: int) -> Candidate:
         """The edges' answer at a count. It has seen the hidden edges, so its score there is scaled as theirs was."""
         clusters, ensemble = self._edge_consensus(wanted)
-        best, folds = self.edges.best, self.edges.folds
+        best, folds, backbone = self.edges.best, self.edges.folds, self.edges.backbone
+        clusters, *others = (
+            compact(self._keep_largest(backbone.extend(each), wanted)[backbone.nodes])
+            for each in (clusters, *ensemble.partitions)
+        )
         after, before = (
             sum(folds.explained(each, fold) for fold in range(folds.count)) for each in (clusters, best.partitions[0])
         )
-        return Candidate("edges", [clusters, *ensemble.partitions], best.edges * after / max(before, 1e-9), wanted)
+        return Candidate("edges", [clusters, *others], best.edges * after / max(before, 1e-9), wanted)
 
     def _node_model(self, clusters: Array) -> Posterior:
         if self.columns is None or not self.uses_columns:
