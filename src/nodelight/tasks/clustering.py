@@ -64,7 +64,7 @@ def cover_of(prediction: Prediction) -> scipy.sparse.csr_array:
 
 
 def _membership_table(dataset: Dataset, memberships: Memberships) -> pd.DataFrame:
-    nodes, clusters, strength = (memberships[key].numpy() for key in ("nodes", "clusters", "strength"))  # type: ignore[literal-required]
+    nodes, clusters, strength = (memberships[key].numpy() for key in ("nodes", "clusters", "strength"))
     order = np.lexsort((clusters, -strength, nodes))
     table = dataset.source.nodes.directory.table.iloc[nodes[order]].reset_index(drop=True)
     return table.assign(cluster=clusters[order], strength=strength[order].astype(float).round(4))

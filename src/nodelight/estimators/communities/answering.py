@@ -69,7 +69,8 @@ def fit_state(graph: Graph, settings: Settings, context: Context) -> AutoCluster
     confidence, stability = _confidence(search, clusters, ensemble)
     context.stage("levels")
     levels = hierarchy(search, clusters, others, is_connected=wanted is None and not search.has_attributes.any())
-    details = _details(search, found, clusters, levels, stability) | {"resolution": settings.resolution}
+    details = _details(search, found, clusters, levels, stability)
+    details["resolution"] = settings.resolution
 
     def tensor(values: Array, dtype: torch.dtype = torch.long) -> Tensor:
         return torch.from_numpy(values).to(adj.device, dtype)
@@ -96,7 +97,7 @@ def fit_state(graph: Graph, settings: Settings, context: Context) -> AutoCluster
         state["attributes"] = model = _attribute_model(search, found, clusters)
         state["own_log_odds"] = tensor(own_log_odds(model, search.profile_points, clusters), torch.float32)
     memberships = overlapping(search.network, clusters, adj.device) if settings.overlap else None
-    embedding, first = found.attributes and found.attributes.z, np.where(placed, found.first, -1)
+    embedding, first = None if found.attributes is None else found.attributes.z, np.where(placed, found.first, -1)
     if embedding is None:
         context.stage("embedding")
         points = tensor(search.profile_points, torch.float32) if search.uses_columns else None

@@ -123,9 +123,8 @@ class AttributeSearch:
 
     def _embedded_on(self, folds: Folds, fold: int) -> Tensor:
         """The embedding without a fold's edges. Smoothing is linear, so the points are narrowed first."""
-        hops, middle, mean_direction, axes = (
-            self.smoothing[key] for key in ("hops", "middle", "mean_direction", "axes")
-        )
+        hops, middle, axes = self.smoothing["hops"], self.smoothing["middle"], self.smoothing["axes"]
+        mean_direction = self.smoothing["mean_direction"]
         if not hops:
             return self.z
         adj, same = Csr.from_scipy(folds.shown(fold).to_scipy()).to(axes.device), axes.new_ones(axes.shape[1]).diag()

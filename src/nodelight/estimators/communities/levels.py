@@ -31,7 +31,9 @@ def hierarchy(search: Search, clusters: Array, others: list[Array], is_connected
         found = EdgeSearch(backbone.network, search.random).coarser(inner)
         found += [search.edges.finest] if count(search.edges.finest) > MIN_STEP * count(inner) else []
         # With columns, what hangs apart from the backbone stays with the largest part of its cluster.
-        others = others + [backbone.extend(each).clip(max=None if is_connected else count(each)) for each in found]
+        others = others + [
+            backbone.extend(each).clip(max=len(clusters) if is_connected else count(each)) for each in found
+        ]
     levels: list[Array] = []
     own, is_finer = clusters[placed], False
     for part in nest([level[placed] for level in others], own):
