@@ -1,4 +1,4 @@
-"""PyG's networks through NodeClassifier and NodeRegressor. Usage: python -m benchmarks.networks"""
+"""PyG's networks through NodeClassifier, NodeRegressor and LinkPredictor. Usage: python -m benchmarks.networks"""
 
 import logging
 
@@ -24,6 +24,14 @@ def rows():
     for name in ("us_county_2012", "roads_anaheim"):
         graph = nl.Files(path=TABLES / name, label="target")
         yield row(nl.NodeRegressor, "GraphSAGE", name, graph, 3, "test/r2")
+    yield row(
+        nl.LinkPredictor,
+        "GCN",
+        "Cora, 15% of the edges hidden",
+        nl.Citation("Cora", PYG, link_holdout=0.15),
+        3,
+        "link/auc",
+    )
 
 
 if __name__ == "__main__":

@@ -49,8 +49,12 @@ def test_a_finished_run_opens_and_predicts_what_it_did(run):
     assert loaded.history.equals(pd.read_csv(run / "history.csv")) and loaded.metrics["time/fit_seconds"] > 0
     again = loaded.test(accelerator="cpu", report=False)
     assert_same_answers(again.predictions, predictions(run))
+    # Two kinds of node have no common neighbours, so these indices scored chance there, and others took their place.
+    indices = ("adamic_adar/", "resource_allocation/", "common_neighbours/")
+    replaced = tuple(index for index in indices if "item_to_item/auc" in again.metrics)
+    assert all(loaded.metrics[f"{index}auc"] == 0.5 for index in replaced)
     for key, score in loaded.metrics.items():
-        if not key.startswith(("time/", "memory/", "probe/")):
+        if not key.startswith(("time/", "memory/", "probe/", *replaced)):
             assert again.metrics[key] == pytest.approx(score, abs=1e-3), key
     if loaded.embeddings is not None:
         np.testing.assert_allclose(again.embeddings, loaded.embeddings, atol=1e-3)

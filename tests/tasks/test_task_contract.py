@@ -8,6 +8,7 @@ import torch
 
 import nodelight as nl
 from benchmarks.common import make
+from nodelight.tasks.forecast import ForecastTask
 from tests.helpers import METHODS, fit
 
 
@@ -15,8 +16,11 @@ def descendants(kind):
     return [found for child in kind.__subclasses__() for found in (child, *descendants(child))]
 
 
+# ForecastTask is no method's task. It wraps one to write a forecast's results, which tests/database covers.
 TASKS = [
-    kind for kind in descendants(nl.Task) if kind.__module__.startswith("nodelight.") and not inspect.isabstract(kind)
+    kind
+    for kind in descendants(nl.Task)
+    if kind.__module__.startswith("nodelight.") and not inspect.isabstract(kind) and kind is not ForecastTask
 ]
 every_task = pytest.mark.parametrize("kind", TASKS, ids=lambda kind: kind.__name__)
 

@@ -20,6 +20,7 @@ COMMANDS = {
     "compare": ("tools", "Run methods x graphs x seeds x settings, and tabulate them."),
     "similar": ("tools", "List the nodes nearest to one, in a run's embedding."),
     "links": ("tools", "List the likeliest missing edges."),
+    "explain": ("tools", "List the columns and neighbours that gave a node its answer."),
     "rank": ("tools", "List the most central nodes, by PageRank or another measure."),
     "export": ("tools", "Write a run as GraphML for Gephi, or as NetKit predictions."),
     "cache": ("cache", "Show where large graphs are kept between fits, or clear them."),

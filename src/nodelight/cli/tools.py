@@ -43,11 +43,13 @@ def run(command: str, args: list[str]) -> None:
         options = parser.parse_args(args)
         _show(load(options.run).rank(options.by, options.count), "%.4g" if sys.stdout.isatty() else "%.8g")
         return
-    if command == "similar":
+    if command in ("similar", "explain"):
         parser.add_argument("id", help="The node.")
         parser.add_argument("-n", "--count", type=_count, default=10, help="How many to list.")
         options = parser.parse_args(args)
-        _show(load(options.run).similar(options.id, options.count), "%.4f")
+        with redirect_stdout(sys.stderr):
+            table = getattr(load(options.run), command)(options.id, options.count)
+        _show(table, "%.4f")
         return
     _links(parser, args)
 

@@ -12,6 +12,7 @@ from lightning.pytorch.utilities import move_data_to_device
 
 from nodelight.data import GraphData
 from nodelight.data.memory import as_datamodule
+from nodelight.engine.explaining import explainer_of, reasons_table
 from nodelight.engine.run import Run, Stage
 from nodelight.errors import InputError, unknown
 from nodelight.io.pairs import read_pairs
@@ -22,6 +23,7 @@ from nodelight.runs.exports import EXPORTS
 from nodelight.runs.folder import CHECKPOINT
 from nodelight.runs.links import needs_its_method, saved_scorer, suggestions_of
 from nodelight.runs.ranking import ranking
+from nodelight.runs.reasons.explainer import Explainer
 from nodelight.runs.saved import Outputs
 from nodelight.runs.similar import similar
 from nodelight.tasks.attention import attention_table
@@ -49,6 +51,7 @@ class Result(Outputs):
     _data: GraphData | None = None
     _scorer: LinkScorer | None = None
     _suggestions: Suggestions | None = None
+    _explainer: Explainer | None = None
 
     def __repr__(self) -> str:
         return f"Result({self.info['method']} on {self.info['graph']}, {len(self.predictions):,} nodes)"
@@ -135,6 +138,13 @@ class Result(Outputs):
         if count is not None and count < 1:
             raise InputError(f"count is {count}, but must be at least 1.")
         return ranking(self, by, count)
+
+    def explain(self, node: Any, count: int = 10) -> pd.DataFrame:
+        """Return why that node has its answer: a row for each ``reason``, with its ``weight``, strongest first."""
+        _check_count(count)
+        if self._explainer is None:
+            self._explainer = explainer_of(self, self.method, self._own_graph)
+        return reasons_table(self._explainer, str(node), count)
 
     def attention(self) -> pd.DataFrame:
         """Return the attention of GAT or DAEGC on every edge, as in ``attention.csv``."""

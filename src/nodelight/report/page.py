@@ -8,6 +8,7 @@ import pandas as pd
 
 from nodelight.linalg.csr import Csr
 from nodelight.report import assets, charts, still_map
+from nodelight.report.card_reasons import card_reasons
 from nodelight.report.context import Context
 from nodelight.report.groupings import column_groupings
 from nodelight.report.node_map import ASPECT, NodeMap
@@ -60,7 +61,9 @@ class Report(Context):
         payload.add_edges()
         if attention := self.prediction.attention:
             payload.add_ranked("attended", Csr.from_scipy(node_map.among(strongest_neighbours(attention))))
-        payload.add_fields(view.fields())
+        reasons, without_reasons = card_reasons(self)
+        payload.add_fields(view.fields() | reasons)
+        payload.left_out += without_reasons
         payload.add_groupings(view.groupings, legends)
         payload.add("suggestions", view.suggestions(node_map.position))
         payload.add_columns()

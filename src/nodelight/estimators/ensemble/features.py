@@ -134,8 +134,8 @@ class Table(NamedTuple):
         return self.values[:, : self.num_own]
 
 
-def tree_features(x: Features, edges: Edges, scaling: Scaling) -> Table:
-    """Return each node's own columns and degrees, their means one and two hops away, and the extremes one hop away."""
+def own_tree_features(x: Features, scaling: Scaling) -> list[tuple[Tensor, Tensor]]:
+    """Return the numbers and then the other columns that the trees read of a node itself, each with its sources."""
     numbers, sources = scaled_numbers(x, scaling)[:, :MAX_NUMBERS], scaling["numbers"][:MAX_NUMBERS]
     others, other_sources = pick(x, scaling["flags"]), scaling["flags"]
     if scaling["axes"].shape[1]:
@@ -143,7 +143,12 @@ def tree_features(x: Features, edges: Edges, scaling: Scaling) -> Table:
         summary = torch.cat([unit_rows(words) @ scaling["axes"], row_norms(words).log1p()[:, None]], dim=1)
         strongest = torch.cat([scaling["axes"].abs().argmax(0), other_sources[:1]])
         others, other_sources = torch.cat([summary, others], dim=1), torch.cat([strongest, other_sources])
-    parts = [(numbers, sources), (others, other_sources)]
+    return [(numbers, sources), (others, other_sources)]
+
+
+def tree_features(x: Features, edges: Edges, scaling: Scaling) -> Table:
+    """Return each node's own columns and degrees, their means one and two hops away, and the extremes one hop away."""
+    (numbers, sources), (others, other_sources) = parts = own_tree_features(x, scaling)
     num_own = len(sources) + len(other_sources)
 
     numbers, sources = numbers[:, :AGGREGATED_NUMBERS].contiguous(), sources[:AGGREGATED_NUMBERS]

@@ -66,6 +66,7 @@ class Ensemble(TypedDict):
         scores: The answer for the training graph, ``[N, C]``. A known node's comes from fits that hid its answer.
         columns_alone: The same from each node's own columns, if it has any.
         shares: Each member's share of the blend that gave ``scores``.
+        weights: Each member's weight in that blend. A run of format 2 has none.
         importance: Each column's share of the model's reliance on columns, largest first.
         complete: Whether the time limit left every member whole.
         memory: For another graph's known answers. A run of format 2 has none.
@@ -79,6 +80,7 @@ class Ensemble(TypedDict):
     scores: Tensor
     columns_alone: Tensor | None
     shares: dict[str, float]
+    weights: dict[str, float]
     importance: dict[str, float]
     complete: bool
     memory: Memory
@@ -146,6 +148,7 @@ def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, context: Cont
         "scores": scores,
         "columns_alone": members.get("columns alone"),
         "shares": blend["shares"],
+        "weights": blend["weights"],
         "importance": importance,
         "complete": not folds.deadline.whole.was_reached,
         "memory": {

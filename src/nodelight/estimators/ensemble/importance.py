@@ -23,7 +23,7 @@ def column_importance(
     A column is shuffled among a sample of nodes, together with all that their neighbours pass on of it. Its
     importance is the mean squared change in their predictions. With fewer than two columns, there is nothing to say.
     """
-    groups = _groups(columns)
+    groups = column_groups(columns)
     if len(groups) < 2:
         return {}
     nodes = sample_rows(len(views.x), SAMPLE_NODES, seed, views.x.device)
@@ -48,7 +48,8 @@ def column_importance(
     return {name: changes[name] / total for name in sorted(changes, key=lambda name: -changes[name]) if total > 1e-9}
 
 
-def _groups(columns: list[FeatureColumn]) -> dict[str, slice]:
+def column_groups(columns: list[FeatureColumn]) -> dict[str, slice]:
+    """Return the features that are judged together, by name: each column's, or each one of a narrow matrix."""
     groups: dict[str, slice] = {}
     for name, kind, features in columns:
         if kind == "matrix" and features.stop - features.start <= MAX_MATRIX_COLUMNS:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
 import torch
 from torch import Tensor
@@ -21,9 +22,6 @@ from nodelight.estimators.ensemble.related import with_related_columns
 from nodelight.graph.attributed import Graph
 from nodelight.graph.similar_rows import similar_rows
 from nodelight.linalg.csr import Features
-
-if TYPE_CHECKING:
-    from nodelight.estimators.ensemble.fitting import Ensemble
 
 GUESS = {"smoothed": 1.0, "propagation": 1.0}
 """With too few answers to judge by, neighbours are taken to be alike."""
@@ -48,13 +46,9 @@ class Views:
         return cls(graph.features, Edges.damped(graph.adj, out_adj), scaling)
 
     @classmethod
-    def like(cls, graph: Graph, ensemble: Ensemble) -> Views:
+    def like(cls, graph: Graph, ensemble: Mapping[str, Any]) -> Views:
         """Read a graph as that ensemble read its own."""
-        if ensemble.get("links_rows"):
-            graph = with_similar_rows(graph)
-        if gains := ensemble.get("gains"):
-            graph = with_related_columns(graph, gains)[0]
-        return cls.of(graph, ensemble["scaling"], ensemble["directed"])
+        return cls.of(as_read(graph, ensemble), ensemble["scaling"], ensemble["directed"])
 
     @cached_property
     def linear(self) -> Features:
@@ -66,6 +60,13 @@ class Views:
 
     def design(self, member: str) -> Design:
         return design_of(member, self.linear, self.edges)
+
+
+def as_read(graph: Graph, ensemble: Mapping[str, Any]) -> Graph:
+    """Return the graph with the edges and the columns that this ensemble added to its own."""
+    if ensemble.get("links_rows"):
+        graph = with_similar_rows(graph)
+    return with_related_columns(graph, gains)[0] if (gains := ensemble.get("gains")) else graph
 
 
 def with_similar_rows(graph: Graph) -> Graph:

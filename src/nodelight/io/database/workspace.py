@@ -206,7 +206,10 @@ def open_workspace(reader: Reader) -> Iterator[Workspace]:
             "python_enable_replacements": False,
         }
         with closing(duckdb.connect(config=settings)) as connection:
-            connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+            connection.execute("SET TimeZone = 'UTC'")
+            # In a notebook without ipywidgets the bar is off already, and setting it either way is an error.
+            if connection.execute("SELECT current_setting('enable_progress_bar')").fetchone() == (True,):
+                connection.execute("SET enable_progress_bar = false")
             try:
                 yield Workspace(connection, reader)
             except (duckdb.OutOfMemoryException, duckdb.IOException) as error:
