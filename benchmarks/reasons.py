@@ -42,6 +42,8 @@ def planted_share(method, decider, seed=1):
     }
     if method in answers:
         nodes["label"] = pd.Series(answers[method]).where(np.arange(SIZE) >= SIZE // 2)
+    elif decider != "neighbours":  # Columns decide the clusters of a table alone.
+        edges, nodes = None, nodes.drop(columns=["colour"] * (decider == "age"))
     result = nl.fit(method(), nl.Files(edges, nodes), **QUIET)
     start = "its neighbours" if decider == "neighbours" else f"{decider} ="
     return np.mean(
@@ -66,12 +68,10 @@ def removal_share(name, seed=0):
     def answer(node, part=None):
         is_own = edges.iloc[:, :2].isin([nodes.iloc[node, 0]]).any(axis=1) & (part == "its neighbours")
         cells = nodes.assign(**{part: nodes[part].mask(nodes.index == node)}) if part in parts else nodes
-        # Without one answer, the graph always counts as another, so every prediction is made in the same way.
-        cells = cells.assign(**{label: cells[label].mask(cells.index == spare)}).iloc[::-1]
-        found = result.predict(nl.Files(edges[~is_own], cells, label=label), **QUIET).predictions.iloc[::-1]
-        return found[score].iloc[node]
+        # Without its last edge, the graph always counts as another, so every prediction is made in the same way.
+        graph = nl.Files(edges[~is_own].iloc[:-1], cells, label=label)
+        return result.predict(graph, **QUIET).predictions[score].iloc[node]
 
-    spare = int(np.flatnonzero(nodes[label].notna())[0])
     for node in asked:
         first = max(
             (part for part in [*parts, "its neighbours"] if reasons[node][0].startswith(part)),
@@ -88,8 +88,13 @@ def removal_share(name, seed=0):
 def rows():
     for method in (nl.AutoClassify, nl.AutoRegress, nl.AutoCluster):
         for decider in ("age", "colour", "neighbours"):
-            what = {"age": "a number", "colour": "a category"}.get(decider, "the neighbours")
-            yield method.__name__, f"planted: {what} comes first", ASKED, f"{planted_share(method, decider):.2f}"
+            what = {"age": "a number", "colour": "a category"}.get(decider, "the edges")
+            yield (
+                method.__name__,
+                f"planted, decided by {what}: that comes first",
+                ASKED,
+                f"{planted_share(method, decider):.2f}",
+            )
     for name, (method, _) in REAL.items():
         yield (
             method.__name__,

@@ -127,3 +127,10 @@ def test_dates_that_have_become_numbers_are_refused():
     first = files(joined=["2021-04-13", "2021-05-13"], label=list("ab"))
     with pytest.raises(nl.InputError, match='"44299" is not a date'):
         later(first, files(joined=[44299, 44329]))
+
+
+def test_a_frame_whose_rows_were_reversed_gives_its_numbers():
+    nodes = pd.DataFrame({"id": range(40), "rooms": [1.5, 2.5] * 20, "price": np.arange(40) + 0.5})
+    edges = pd.DataFrame({"source": range(39), "target": range(1, 40), "weight": np.arange(39) + 1.5})
+    data = nl.Files(edges.iloc[::-1], nodes.iloc[::-1], label="price")
+    assert data.load(nl.AutoRegress.task).graph.y.tolist() == nodes["price"].tolist()[::-1]

@@ -20,12 +20,19 @@ from nodelight.methods.auto_classify.method import AutoClassify
 from nodelight.methods.auto_cluster import AutoCluster
 from nodelight.methods.auto_regress import AutoRegress
 from nodelight.methods.base import AnyMethod
+from nodelight.methods.relational.collective import Collective
 from nodelight.tasks.prediction import Prediction
+
+MIN_NETWORK_SHARE = 0.1
+"""AutoClassify's networks are left out of the trials if they have less of the blend than this."""
 
 
 def is_quick(method: AnyMethod) -> bool:
     """Return whether its trials need no pass over the graph."""
-    return isinstance(method, AutoCluster | AutoRegress | AutoClassify) and not method.state.get("networks")
+    if isinstance(method, AutoClassify) and method.state["networks"]:
+        weights = method.state["blend"]
+        return "ensemble" in method.state and bool(weights[:-1].sum() < MIN_NETWORK_SHARE * weights.sum())
+    return isinstance(method, AutoCluster | AutoRegress | AutoClassify)
 
 
 def probe_of(method: AnyMethod, prediction: Prediction, among: Tensor) -> Probe:
@@ -41,7 +48,7 @@ def probe_of(method: AnyMethod, prediction: Prediction, among: Tensor) -> Probe:
         return _regressor_probe(method, before, among)
     if isinstance(method, AutoClassify):
         change = _classifier_change(method, prediction, among)
-    elif graph.x is None or not (method.tags.needs_features or method.tags.inductive):
+    elif graph.x is None or isinstance(method, Collective):
         change = Probe([], lambda nodes, donors, features: torch.zeros_like(before[nodes]))
     elif method.tags.inductive:
         change = Probe(graph.columns, _by_predicting(method, prediction, is_new=True), is_quick=False)
@@ -70,7 +77,7 @@ def _classifier_change(method: AutoClassify, prediction: Prediction, among: Tens
         if method.sizes.num_classes == 1 and not method.sizes.multilabel:
             return Probe(columns, lambda *trial: change(*trial).diff(dim=1))
         trials.append((float(state["blend"][-1]) if state["networks"] else 1.0, change))
-    if state["networks"] and method.sizes.has_attributes:
+    if not is_quick(method) and method.sizes.has_attributes:
         # On its own graph the ensemble keeps its answers, so only the networks' change is counted.
         trials.append((1.0, _by_predicting(method, prediction, is_new=False)))
     nothing = torch.zeros(method.sizes.num_classes)

@@ -24,6 +24,8 @@ def plain_frame(frame: pd.DataFrame, rules: Rules) -> pd.DataFrame:
     elif (index.name is not None or not pd.api.types.is_integer_dtype(index)) and index.name not in frame:
         frame = frame.reset_index(names=index.name or "Unnamed: 0")
     frame = frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
+    if any(isinstance(cells.dtype, np.dtype) and cells.to_numpy().strides[0] < 0 for _, cells in frame.items()):
+        frame = frame.copy()  # torch cannot read the reversed view that iloc[::-1] gives.
     if any(isinstance(kind, pd.SparseDtype | pd.ArrowDtype) or kind == np.object_ for kind in frame.dtypes):
         columns = [part for column, cells in frame.items() for part in _plain_columns(column, cells, rules)]
         frame = pd.concat([cells.rename(column) for column, cells in columns], axis=1)
