@@ -42,8 +42,8 @@ def planted_share(method, decider, seed=1):
     }
     if method in answers:
         nodes["label"] = pd.Series(answers[method]).where(np.arange(SIZE) >= SIZE // 2)
-    elif decider != "neighbours":  # Columns decide the clusters of a table alone.
-        edges, nodes = None, nodes.drop(columns=["colour"] * (decider == "age"))
+    elif decider != "neighbours":  # The groups are communities, but the nodes that are asked about have no edges.
+        edges = planted("neighbours", seed)[0].query("source >= @ASKED and target >= @ASKED")
     result = nl.fit(method(), nl.Files(edges, nodes), **QUIET)
     start = "its neighbours" if decider == "neighbours" else f"{decider} ="
     return np.mean(

@@ -165,6 +165,10 @@ def test_a_run_is_tested_reported_and_applied_to_next_months_database(tmp_path):
     )
     page = (out / "report.html").read_text()
     assert all(f'id="{part}"' in page for part in ("top", "over-time", "schema", "comparison"))
+    first = nl.load(out).explain(table["id"][table["p_true"].idxmax()]).iloc[0]
+    assert (
+        first["weight"] > 0 and ("order" in first["reason"] or "line" in first["reason"]) and " = " in first["reason"]
+    )
 
     assert not main(["predict", "--ckpt_path", str(out), "--out", str(tmp_path / "again")])
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "again" / "predictions.csv"), table)

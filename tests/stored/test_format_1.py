@@ -122,3 +122,8 @@ def test_a_script_that_relies_on_the_defaults_resumes_the_form_that_was_trained(
     method = nl.DAEGC(3, hidden_channels=6, pretrain_epochs=4, update_every=3, tolerance=0, weight_decay=5e-3)
     nl.fit(method, nl.Files(path="graphs/numbers"), ckpt_path=run, out="resumed", accelerator="cpu", report=False)
     assert_same_answers(nl.load("resumed").predict(accelerator="cpu").predictions, expected(f"{name}-resumed"))
+
+
+@pytest.mark.parametrize("name", ["AutoClassify", "AutoCluster", "DAEGC", "GAT", "WVRN"])
+def test_its_answers_are_explained(run):
+    assert nl.load(run).explain("n01")["reason"][0].startswith("its neighbours: 6 of 6 with the ")

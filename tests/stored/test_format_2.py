@@ -107,3 +107,8 @@ def test_its_config_fits_the_same_graph_again(run, cli):
     torch.testing.assert_close(new.adj.to_dense(), old.adj.to_dense())
     if not old.info["method"].startswith("Auto"):  # A default method's config asks for today's algorithm.
         assert_same_answers(new.predictions, old.predictions)
+
+
+@pytest.mark.parametrize("name", ["AutoClassify", "AutoCluster", "DAEGC", "GAT", "WVRN"])
+def test_its_answers_are_explained(run):
+    assert nl.load(run).explain("n01")["reason"][0].startswith("its neighbours: 6 of 6 with the ")

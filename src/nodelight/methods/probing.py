@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -69,7 +70,8 @@ def _regressor_probe(method: AutoRegress, before: Tensor, among: Tensor) -> Prob
 
 
 def _classifier_change(method: AutoClassify, prediction: Prediction, among: Tensor) -> Probe:
-    state, graph, trials = method.state, method.inputs.graph, []
+    state: Any = method.state
+    graph, trials = method.inputs.graph, []
     columns = graph.columns
     if ensemble := state.get("ensemble"):
         objective = SeveralLabels() if method.sizes.multilabel else OneClass()

@@ -14,7 +14,7 @@ from nodelight.runs.reasons.effects import NUM_DONORS, answer_codes, in_turn
 from nodelight.runs.reasons.explainer import Explainer
 
 ON_A_CARD, MIN_SHARE = 3, 0.1
-MAX_CARDS, MAX_NODES, MAX_EDGES, MAX_ENTRIES = 300, 20_000, 200_000, 2 * 10**7
+MAX_CARDS, MAX_NODES, MAX_EDGES, MAX_ENTRIES = 300, 20_000, 200_000, 10**7
 """These keep the trials to a small part of a fit's time."""
 
 
@@ -23,7 +23,7 @@ def card_reasons(run: Context) -> tuple[dict[str, Field], list[str]]:
     if run.model is None or not {"cluster", "label", "value"} & set(run.table) or not is_quick(run.model):
         return {}, []
     graph, elsewhere = run.model.attached.graph, "nodelight explain gives the reasons for any node's answer."
-    if len(run.table) > MAX_NODES or graph.num_edges > MAX_EDGES:
+    if len(run.table) > MAX_NODES or graph.num_edges > MAX_EDGES or graph.other_kinds:
         return {}, [elsewhere]
     method = copy.copy(run.model)
     method._attached = replace(method.attached)

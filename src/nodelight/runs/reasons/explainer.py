@@ -61,7 +61,8 @@ class Explainer:
         """Return each node's strongest reasons. A node is compared with others of its own kind."""
         if not np.isin(nodes, self.answered).all():
             raise InputError("The run gave that node no answer, so there is nothing to explain.")
-        kinds, found = self.outputs.directory.node_type, {}
+        kinds = self.outputs.directory.node_type
+        found: dict[int, list[Reason]] = {}
         for pool in [self.answered] if kinds is None else [self.answered[kinds[self.answered] == k] for k in (0, 1)]:
             if len(own := nodes[np.isin(nodes, pool)]):
                 found |= self._reasons(self.effects(own, pool), count, with_words)
@@ -83,7 +84,9 @@ class Explainer:
         names: list[str | None] = [*groups]
         weights = [effects.of_features(features) for features in groups.values()]
         if self.method.attached.graph.timeline is None:
-            names, weights = [*names, None], [*weights, effects.of_neighbours()]
+            # A classifier can learn from a lack of edges, but that says nothing of a node's cluster.
+            counts = (self.outputs.adj.counts[effects.nodes] > 0) | self.method.task.supervised
+            names, weights = [*names, None], [*weights, effects.of_neighbours() * counts]
         table = torch.stack(weights, dim=1).nan_to_num().numpy() if weights else np.zeros((len(effects.nodes), 0))
 
         def text(node: int, name: str | None, weight: float) -> str:

@@ -58,6 +58,8 @@ class Wording:
         if "cluster" in table:
             return table["cluster"]
         own = table["value" if "value" in table else "label"]
+        if "given" not in table:
+            return own.replace("", None)
         known = table["given"].notna() & (table["given"] != "")
         if "split" in table:
             known &= table["split"] != "test"
@@ -74,6 +76,6 @@ class Wording:
 
 def _text(value: object) -> str:
     if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:z.5g}"
+        return "" if np.isnan(value) else f"{value:,.0f}" if abs(float(value)) >= 1e4 else f"{value:z.5g}"
     text = "" if value is None or value is pd.NA or value is pd.NaT else " ".join(str(value).split())
     return text if len(text) <= MAX_CHARACTERS else f"{text[: MAX_CHARACTERS - 1]}…"
