@@ -18,8 +18,12 @@ MAX_CARDS, MAX_NODES, MAX_EDGES, MAX_ENTRIES = 300, 20_000, 200_000, 10**7
 """These keep the trials to a small part of a fit's time."""
 
 
-def card_reasons(run: Context) -> tuple[dict[str, Field], list[str]]:
-    """Return the cards' line, if the method is quick to explain, and a sentence on the cards that lack it."""
+def card_reasons(run: Context, shown: list[str]) -> tuple[dict[str, Field], list[str]]:
+    """Return the cards' line, if the method is quick to explain, and a sentence on the cards that lack it.
+
+    Args:
+        shown: The columns whose values the page holds. Any other is only named.
+    """
     if run.model is None or not {"cluster", "label", "value"} & set(run.table) or not is_quick(run.model):
         return {}, []
     graph, elsewhere = run.model.attached.graph, "nodelight explain gives the reasons for any node's answer."
@@ -28,7 +32,8 @@ def card_reasons(run: Context) -> tuple[dict[str, Field], list[str]]:
     method = copy.copy(run.model)
     method._attached = replace(method.attached)
     method.prepare_inputs()
-    explainer = Explainer(run.outputs, method, run.prediction, [], run.dataset.source)
+    columns = None if run.outputs.attributes is None else run.outputs.attributes[shown]
+    explainer = Explainer(replace(run.outputs, attributes=columns), method, run.prediction, [], run.dataset.source)
     trials = NUM_DONORS * (1 + len(column_groups(graph.columns)))
     nodes = _most_wanted(run, explainer.answered)[
         : min(MAX_CARDS, MAX_ENTRIES // (trials * (method.sizes.num_features + 300)))

@@ -61,12 +61,14 @@ class Report(Context):
         payload.add_edges()
         if attention := self.prediction.attention:
             payload.add_ranked("attended", Csr.from_scipy(node_map.among(strongest_neighbours(attention))))
-        reasons, without_reasons = card_reasons(self)
-        payload.add_fields(view.fields() | reasons)
-        payload.left_out += without_reasons
+        payload.add_fields(fields := view.fields())
         payload.add_groupings(view.groupings, legends)
         payload.add("suggestions", view.suggestions(node_map.position))
         payload.add_columns()
+        reasons, without_reasons = card_reasons(self, list(payload.columns))
+        if reasons:
+            payload.add_fields(fields | reasons)
+        payload.left_out += without_reasons
         by_column = column_groupings({name: cells for name, cells in payload.columns.items() if name != self.target})
         payload.add_groupings(by_column, node_map.legends(by_column))
         first, script = view.groupings[0], assets.script()

@@ -57,7 +57,8 @@ class Payload:
         self.size, self.draws_all_edges = 0, True
 
     def add(self, name: str, value: Any) -> None:
-        """Add a part that holds plain values and NumPy arrays."""
+        """Add or replace a part that holds plain values and NumPy arrays."""
+        self.size -= len(self.parts.get(name, "").encode())
         self.parts[name] = _pack(value)
         self.size += len(self.parts[name].encode())
 

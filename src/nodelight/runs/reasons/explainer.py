@@ -120,7 +120,8 @@ class Explainer:
         """The value of a single feature of a matrix, or of one that a forecast made."""
         graph = self.method.attached.graph
         features = self._groups.get(name)
-        if features is None or features.stop - features.start != 1:
+        is_scaled = graph.timeline is None and any(column.name == name for column in graph.columns)
+        if features is None or is_scaled or features.stop - features.start != 1:
             return None
         value, plan = dense(graph.features[node : node + 1])[0, features].numpy(), getattr(self.source, "plan", None)
         scalings: Any = plan.features if plan is not None and graph.timeline is not None else None
