@@ -89,8 +89,9 @@ def test_the_movement_of_the_targets():
     trainer, dashboard = SimpleNamespace(loggers=[logger], current_epoch=0), Dashboard()
     for first_row in ([1.0, 0.0], [1.0, 0.0], [0.25, 0.75]):
         method = SimpleNamespace(state={"target": torch.tensor([first_row, [0.0, 1.0]])})
-        dashboard._log_target_movement(trainer, method)
-    assert logged == [{"targets/shift": 0.375, "targets/moved": 0.5}]
+        for _ in range(2):  # The second epoch renews nothing.
+            dashboard._log_target_movement(trainer, method)
+    assert logged == [{"targets/shift": 0, "targets/moved": 0}, {"targets/shift": 0.375, "targets/moved": 0.5}]
 
 
 def test_clusters_keep_their_colours_when_they_are_numbered_anew():

@@ -215,7 +215,8 @@ class Run:
                 saver.settings[RUN_ID] = tracking.id if tracking else self._wandb_id
                 if self.wandb:  # Lightning's own callbacks expect a logger on every rank or on none.
                     trainer.loggers = [*trainer.loggers, tracking.logger if tracking else DummyLogger()]
-                if trainer.loggers and not _dashboards(trainer):
+                # Its ranks decide together, so each needs one, even if only the first has a logger.
+                if (trainer.loggers or trainer.world_size > 1) and not _dashboards(trainer):
                     trainer.callbacks.insert(0, Dashboard(names=self.wandb_tables))  # type: ignore[attr-defined]
                 for logger in trainer.loggers:
                     logger.log_hyperparams(destination.config)

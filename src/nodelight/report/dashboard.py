@@ -110,9 +110,10 @@ class Dashboard(Callback):
         targets = method.state.get("target") if isinstance(method.state, dict) else None
         if not isinstance(targets, Tensor) or targets.dim() != 2:
             return
-        before, now = self._targets, targets[:: -(-len(targets) // MAX_WATCHED_TARGETS)].to(torch.float32, copy=True)
-        self._targets = now
-        if before is not None and before.shape == now.shape and not torch.equal(before, now):
+        earlier, self._targets = self._targets, targets
+        # A renewal makes a new tensor, also when no target has moved.
+        if earlier is not None and earlier is not targets and earlier.shape == targets.shape:
+            before, now = (each[:: -(-len(each) // MAX_WATCHED_TARGETS)].float() for each in (earlier, targets))
             shift, moved = (now - before).abs().sum(1).mean() / 2, (now.argmax(1) != before.argmax(1)).float().mean()
             _log(trainer, {"targets/shift": float(shift), "targets/moved": float(moved)}, trainer.current_epoch)
 
