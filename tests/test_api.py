@@ -23,6 +23,7 @@ class Checker(doctest.OutputChecker):
         return not want or super().check_output(want, "".join(lines[-want.count("\n") :]), flags)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", nl.__all__)
 def test_the_example_runs(name, caplog):
     caplog.set_level(logging.WARNING, "nodelight")

@@ -39,6 +39,7 @@ def run(*command, **options):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_the_readme_runs():
     write_graph(Path())
     assert {command[0] for command in COMMANDS[1:]} == {"nodelight", "lightning"}
@@ -48,6 +49,7 @@ def test_the_readme_runs():
         exec(block, {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=needs("git"))])
 def test_an_installed_copy_runs_the_first_fit(source, cliques, tmp_path):
     clone, site = tmp_path / "clone", tmp_path / "site"
@@ -67,6 +69,7 @@ def test_an_installed_copy_runs_the_first_fit(source, cliques, tmp_path):
     assert metrics("runs/first")["cluster/nmi"] == 1 and Path("runs/first/report.html").exists()
 
 
+@pytest.mark.slow
 @needs("make")
 def test_the_demo_names_scipys_packages():
     shutil.copytree(ROOT / "examples", "examples")
@@ -99,6 +102,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_run(path):
     shipped, notebook = nbformat.read(path, as_version=4), executed(path)

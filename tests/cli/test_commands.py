@@ -19,6 +19,7 @@ DAEGC = "fit --model DAEGC --model.num_clusters 2 --model.pretrain_epochs 2 --tr
 GAT = "fit --model GAT --model.lr 0.05 --model.dropout 0 --trainer.max_epochs 20"
 
 
+@pytest.mark.slow
 def test_two_files_and_nothing_else_give_a_whole_folder(cli, cliques):
     printed = cli(f"fit {cliques} --report true")
     (folder,) = Path("runs").iterdir()
@@ -51,6 +52,7 @@ def test_shuffled_rows_keep_each_node_with_its_clique(cli):
     assert predictions("run")[["id", "label"]].values.tolist() == nodes[["id", "label"]].values.tolist()
 
 
+@pytest.mark.slow
 def test_few_or_no_labels(cli, cliques, refused):
     nodes = clique_tables()[1]
     nodes.drop(columns="label").to_csv("nodes.csv", index=False)
@@ -70,6 +72,7 @@ def test_few_or_no_labels(cli, cliques, refused):
     ]
 
 
+@pytest.mark.slow
 def test_an_edited_file_is_read_again(cliques):
     data = nl.Files("edges.csv", "nodes.csv")
     before = fit(nl.AutoCluster(2), data)
@@ -77,6 +80,7 @@ def test_an_edited_file_is_read_again(cliques):
     assert len(fit(nl.AutoCluster(2), data).predictions) == len(before.predictions) + 1
 
 
+@pytest.mark.slow
 def test_the_saved_config_repeats_the_run_from_anywhere(cli, cliques, monkeypatch):
     cli(f"{DAEGC} {cliques} --seed_everything 5 --out first")
     config = yaml.safe_load(Path("first/config.yaml").read_text())
@@ -88,6 +92,7 @@ def test_the_saved_config_repeats_the_run_from_anywhere(cli, cliques, monkeypatc
     np.testing.assert_array_equal(np.load("embeddings.npy"), python.embeddings)
 
 
+@pytest.mark.slow
 def test_resume_and_predict_from_a_checkpoint_alone(cli, cliques):
     cli(f"{DAEGC} {cliques} --seed_everything 3 --out a")
     shutil.copy("a/model.ckpt", "alone.ckpt")
@@ -103,6 +108,7 @@ def test_resume_and_predict_from_a_checkpoint_alone(cli, cliques):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [GAT, DAEGC, "fit --model AutoClassify --trainer.max_epochs 6", "fit"])
 def test_new_nodes_go_through_the_saved_encoding(line, cli, cliques, refused):
     cli(f"{line} {cliques} --out run")
@@ -120,6 +126,7 @@ def test_new_nodes_go_through_the_saved_encoding(line, cli, cliques, refused):
     assert "not the graph" in refused("fit --ckpt_path run --data.edges edges.csv --data.nodes grown.csv")
 
 
+@pytest.mark.slow
 def test_what_a_classifier_has_seen_never_tests_it(cli, refused):
     cli(f"{GAT} --data Planted --data.num_nodes 100 --out run")
     cli("test --ckpt_path run --data.known_share 0.1 --out other")
@@ -135,6 +142,7 @@ def test_nor_when_the_graph_has_grown(cli, cliques):
     assert "(10 train, 3 val, 3 test)" in cli(f"test --ckpt_path run {cliques} --out grown")
 
 
+@pytest.mark.slow
 def test_a_setting_that_shaped_the_checkpoint_cannot_change(cli, cliques, refused):
     cli(f"fit {cliques} --out auto")
     assert "num_clusters None" in refused("predict --ckpt_path auto --model.num_clusters 3")
@@ -153,6 +161,7 @@ def test_the_large_config_serves_any_graph(kind, cli, cliques):
     assert metrics("run")["cluster/nmi"] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "message"),
     [

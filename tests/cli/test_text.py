@@ -50,6 +50,7 @@ def test_a_japanese_column_under_cp1252(monkeypatch):
 ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     ["model: " + "[" * 9000 + "]" * 9000, ALIASES, "a: &a [*a]", "#" * 2**21],

@@ -38,6 +38,7 @@ def graph(**options):
     return nl.Planted(100, 2, num_features=4, batch_size=20, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has workers")
 def test_workers_cut_the_same_batches_and_resume_exactly():
     alone = fit(Sampling(2), graph(), max_epochs=4).method

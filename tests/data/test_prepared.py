@@ -69,6 +69,7 @@ def typed_tables():
     return nl.HeteroFiles(".", ignore="memo")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "graph, method",
     [

@@ -44,6 +44,7 @@ EDGE_ADJUSTED_INFORMATIVENESS_TWO_HOP = {
 CONFIGS = [path for path in sorted(ROOT.glob("configs/*/*.yaml")) if "model" in yaml.safe_load(path.read_text())]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COUNTS)
 def test_counts(name, shared):
     dataset = nl.Files(path=shared / name).load()
@@ -55,6 +56,7 @@ def test_counts(name, shared):
     ) == COUNTS[name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EDGE_ADJUSTED_INFORMATIVENESS_TWO_HOP)
 def test_homophily(name, shared):
     graph = (
@@ -89,6 +91,7 @@ def test_movielens_keeps_users_and_films_apart(shared):
     assert tables.nodes.directory.keys[tables.nodes.directory.find("Toy Story (1995)")] == "movie:1"
 
 
+@pytest.mark.slow
 def test_imdb(shared):
     graph = nl.Heterogeneous("IMDB", shared / "pyg").load().graph
     assert (graph.num_nodes, [path.name for path in graph.metapaths]) == (
@@ -97,17 +100,20 @@ def test_imdb(shared):
     )
 
 
+@pytest.mark.slow
 def test_the_shipped_daegc_config_clusters_cora(cli, shared):
     cli("fit --out run --config", ROOT / "configs/daegc/cora.yaml", "--data.root", shared / "pyg")
     assert metrics("run")["cluster/nmi"] > 0.48
 
 
+@pytest.mark.slow
 def test_gat_carries_over_from_one_twitch_graph_to_another(shared):
     fit(nl.GAT(), nl.Files(path=shared / "tables/twitch_pt"), out="run", max_epochs=5)
     other = nl.load("run").test(nl.Files(path=shared / "tables/twitch_es"))
     assert len(other.predictions) == 4648 and 0 < other.metrics["test/auc"] < 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", CONFIGS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_every_shipped_config_runs(config, cli):
     line = "--data Planted --data.num_nodes 100 --trainer.max_epochs 2"

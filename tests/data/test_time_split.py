@@ -54,6 +54,7 @@ def test_a_pyg_graph_is_split_by_one_of_its_attributes():
     assert parts(data)[1:] == [[17, 18], [19]] and data.dataset.graph.x.shape[1] == 4
 
 
+@pytest.mark.slow
 def test_from_the_command_line(cli, refused):
     EDGES.to_csv("edges.csv", index=False)
     nodes(DAYS).to_csv("nodes.csv", index=False)

@@ -105,6 +105,7 @@ def test_one_log_alone_answers_for_those_seen_by_the_date(shop, tmp_path):
     assert source.nodes.ids[: source.examples.num_asked].tolist() == [str(id) for id in sorted(set(seen))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

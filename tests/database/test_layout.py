@@ -102,6 +102,7 @@ def test_plain_ids_text_codes_and_other_unique_columns(tmp_path):
     assert not layout.link_questions
 
 
+@pytest.mark.slow
 def test_a_key_of_two_columns_joins_rows_and_gives_them_their_time(tmp_path):
     shop = make_shop()
     orders = shop["orders"].assign(till_no=lambda rows: rows.index % 3, receipt_no=lambda rows: rows.index // 3)
@@ -149,6 +150,7 @@ def test_declared_keys_are_taken_whatever_their_names(tmp_path):
     assert list(map(str, layout_of(tmp_path / "db.sqlite").links)) == ["b.p+q -> a.y+x"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["%Y%m%d", "%y%m%d", "%d/%m/%Y", "%Y-%m-%dT%H:%M:%SZ", "%b %d, %Y", "seconds"])
 def test_every_way_to_write_a_date_gives_the_same_features(tmp_path, form):
     orders = make_shop()["orders"].assign(order_date=lambda rows: rows["order_date"].dt.normalize())

@@ -26,6 +26,7 @@ def with_another_future(shop, date, seed):
     return {name: table.sample(frac=1, random_state=seed) for name, table in zip(shop, tables)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_no_row_from_the_date_on_changes_what_a_method_is_given(tmp_path, seed):
     shop, forecast = make_shop(seed=seed), ["any(orders)", "sum(lines.quantity*products.price)", "count(lines)"][seed]
@@ -63,6 +64,7 @@ def test_each_of_the_users_examples_sees_only_what_came_before_its_own_date(tmp_
     assert np.array_equal(first[:200], second[:200]) and not np.array_equal(first[200:], second[200:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("at", [None, AT])
 @pytest.mark.parametrize("is_dated", [True, False])
 def test_columns_that_were_filled_in_later_are_left_out_and_named(tmp_path, at, is_dated):

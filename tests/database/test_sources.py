@@ -39,6 +39,7 @@ def assert_same(found, expected):
     assert found.nodes.target.values.equals(expected.nodes.target.values)
 
 
+@pytest.mark.slow
 def test_sqlite_is_read_alike_and_left_as_it_was(shop, expected, tmp_path):
     path = Path(as_sqlite(shop, tmp_path / "a shop #1.db"))
     before = path.read_bytes()
@@ -46,6 +47,7 @@ def test_sqlite_is_read_alike_and_left_as_it_was(shop, expected, tmp_path):
     assert path.read_bytes() == before and list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.slow
 def test_a_workbook_is_read_alike(shop, expected, tmp_path):
     with pd.ExcelWriter(tmp_path / "shop.xlsx") as book:
         for name, table in shop.items():

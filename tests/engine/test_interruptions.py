@@ -43,6 +43,7 @@ def leave_notes():
         Path("results", name).write_text("mine")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_users_files_survive_and_the_same_command_then_finishes(stage, signum, cli, cliques, monkeypatch, capsys):

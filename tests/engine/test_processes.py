@@ -19,6 +19,7 @@ DAEGC += " --model.tolerance 0 --trainer.accelerator cpu --report false"
 WORKERS = "--model GAT --data.batch_size 8 --data.num_workers 1"
 
 
+@pytest.mark.slow
 def test_both_scripts_agree_whatever_the_hash_seed(cliques):
     for name, hash_seed in ("nodelight", "1"), ("lightning", "2"):
         finish(script(name, f"{DAEGC} {cliques} --trainer.max_epochs 5 --out {name}", PYTHONHASHSEED=hash_seed))
@@ -26,6 +27,7 @@ def test_both_scripts_agree_whatever_the_hash_seed(cliques):
         assert Path("nodelight", file).read_bytes() == Path("lightning", file).read_bytes()
 
 
+@pytest.mark.slow
 def test_devices_2_is_all_that_it_takes(cliques):
     printed = finish(script("nodelight", f"{DAEGC} {cliques} --trainer.max_epochs 5 --trainer.devices 2 --wandb tests"))
     (folder,) = Path("runs").iterdir()
@@ -33,12 +35,13 @@ def test_devices_2_is_all_that_it_takes(cliques):
     assert len(wandb_history(".", "train/loss")) == 5
 
 
+@pytest.mark.slow
 def test_every_trained_method_on_two_torchrun_nodes():
     torchrun(ranks.__file__, nodes=2, ranks=1)
     for name in ranks.TRAINED:
         first, second = (torch.load(f"{name}-{rank}.pt") for rank in (0, 1))
         torch.testing.assert_close(first, second, rtol=0, atol=0)
-        if not issubclass(getattr(nl, name), nl.Embedding):  # those always train in batches
+        if not issubclass(getattr(nl, name), nl.Embedding | nl.ComplEx):  # those always train in batches
             alone = fit(ranks.method(name), ranks.graph(), max_epochs=5)
             torch.testing.assert_close(first["whole"], dict(alone.method.named_parameters()), rtol=0, atol=1e-6)
         tested = nl.load(f"{name}-whole").test(accelerator="cpu")
@@ -47,6 +50,7 @@ def test_every_trained_method_on_two_torchrun_nodes():
     assert "uses one device" in Path("notes-0.txt").read_text() and len(predictions("untrained")) == 70
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("signum", "batches"),
     [(signal.SIGTERM, ""), (signal.SIGINT, WORKERS), (signal.SIGTERM, WORKERS), (signal.SIGKILL, "")],

@@ -19,6 +19,7 @@ GAT = "--model GAT --model.patience 100000 --data Planted --data.num_nodes 600 -
 GAT += " --data.batch_size 16 --trainer.accelerator cpu --report false"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(ACCELERATOR == "cuda" and torch.cuda.device_count() < 2, reason="needs two GPUs")
 def test_two_ranks_find_what_one_does():
     torchrun(shared_fits.__file__, nodes=1, ranks=2)
@@ -32,6 +33,7 @@ def test_two_ranks_find_what_one_does():
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", [0, 1])
 def test_a_lost_rank_stops_the_other_and_the_run_resumes_on_one(victim, cli):
     process = script("nodelight", f"fit {GAT} --trainer.devices 2 --trainer.max_epochs 100000 --out run")
@@ -52,6 +54,7 @@ class StopLate(lightning.Callback):
             signal.raise_signal(signal.SIGTERM)
 
 
+@pytest.mark.slow
 def test_a_run_that_stopped_late_in_an_epoch_resumes_on_more_ranks():
     """It has done 20 of its 30 steps. On two ranks that is 10 of 15."""
     graph = nl.Planted(600, batch_size=20)

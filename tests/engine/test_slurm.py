@@ -49,6 +49,7 @@ def test_another_jobs_checkpoint_is_never_loaded(cli, monkeypatch):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGUSR1")
 @pytest.mark.parametrize("out", ["--out job", ""])
 def test_a_requeued_job_resumes(out, cli, monkeypatch):
@@ -71,6 +72,7 @@ def test_a_requeued_job_resumes(out, cli, monkeypatch):
     assert predictions(folder).equals(predictions("whole")) and not list(Path().glob("hpc_ckpt*"))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="needs SIGUSR1")
 @pytest.mark.parametrize("stage", STAGES)
 def test_the_warning_requeues_the_job_at_any_stage(stage, cli, cliques, monkeypatch):

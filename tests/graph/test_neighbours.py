@@ -66,6 +66,7 @@ def test_copies_of_one_row_do_not_make_the_search_quadratic():
     close(nearest_neighbours(x[:4000], 3, "approximate").row_sums(), [3] * 4000)
 
 
+@pytest.mark.slow
 def test_a_fit_never_imports_faiss():
     """faiss bundles an OpenMP runtime, and on macOS a process that has both it and torch's aborts."""
     script = """

@@ -97,6 +97,7 @@ def read(name, **options):
     return edges.directed, dict(zip(zip(ids[entries.row], ids[entries.col]), entries.data.tolist()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRITERS | UNWEIGHTED_WRITERS)
 @settings(max_examples=8)
 @given(seed=seeds)
@@ -294,6 +295,7 @@ def test_a_broken_file_is_refused_with_its_cause(name, text, message, refused):
     assert message in refused(f"inspect --data.edges {name}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["g.gexf", "g.json", "g.net", "1-g.mtx", "g.edgelist", "g.sif", "edges.xlsx"])
 def test_the_limit_on_size_applies_to_each(name, monkeypatch, refused):
     (WRITERS | UNWEIGHTED_WRITERS)[name](random_graph(0, True, True), name)

@@ -31,6 +31,7 @@ def test_settled_clusters_stop_the_fit_for_good():
     assert len(fit(nl.DAEGC(4), planted(signal=2, homophily=0.95), ckpt_path="run", max_epochs=300).history) == 46
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["DAEGC", "DAEGCX2", "AGRWNC", "LSEnet"])
 def test_clusters_do_not_decay_in_ten_times_the_training(name):
     method = make(name, 4, hidden_channels=32, tolerance=0)
@@ -45,6 +46,7 @@ def test_daegcx2_with_both_parts_off_is_daegc():
     np.testing.assert_array_equal(plain.embeddings, off.embeddings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", UNSUPERVISED)
 def test_uneven_blocks_are_found_or_the_collapse_is_reported(name, capsys):
     y = torch.tensor([0] * 90 + [1] * 5 + [2] * 5)
@@ -54,6 +56,7 @@ def test_uneven_blocks_are_found_or_the_collapse_is_reported(name, capsys):
     assert f"of sizes {sizes}" in printed and ("collapsed" in printed) == (result.metrics["cluster/count"] < 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["ring", "star"])
 @pytest.mark.parametrize("name", ["DAEGC", "GAT", "NBC2", "GreedyEntropy"])
 def test_no_allocation_is_quadratic(name, shape):
@@ -69,6 +72,7 @@ def test_no_allocation_is_quadratic(name, shape):
     assert 0 < max(event.self_cpu_memory_usage for event in profile.events()) < 100 * 2**20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["DAEGCX2", "BRWCD", "AGRWNC", "LSEnet", "ANEDF", "DANEP", "HANEP"])
 def test_the_linear_forms_solve_a_planted_graph_and_are_recorded(name):
     method = make(name, 4, form="approximate", regions=48, landmarks=100)
@@ -88,6 +92,7 @@ def test_a_loss_that_is_not_finite_is_named():
         fit(nl.DAEGC(4, lr=1e37), planted())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", UNSUPERVISED)
 def test_clusters_are_numbered_by_falling_size(name):
     edges, block = blocks([20, 60, 30, 45], 10, 0.05)

@@ -55,6 +55,7 @@ def assert_solved(result):
     assert result.metrics.get("cluster/nmi", result.metrics.get("test/acc", result.metrics.get("test/r2"))) >= 0.9
 
 
+@pytest.mark.slow
 @every_method
 def test_solves_an_easy_graph(kind):
     result = fit(make(kind, 3, patience=20), easy())
@@ -65,22 +66,26 @@ def test_solves_an_easy_graph(kind):
         assert result.predictions["confidence"].mean() > 0.4
 
 
+@pytest.mark.slow
 @every_method
 def test_solves_it_in_batches(kind):
     assert_solved(fit(brisk(kind), easy(batch_size=50), max_epochs=25))
 
 
+@pytest.mark.slow
 @every_method
 def test_solves_it_in_mixed_precision(kind):
     assert_solved(fit(brisk(kind), easy(), precision="bf16-mixed", max_epochs=50))
 
 
+@pytest.mark.slow
 @exact
 @every_method
 def test_repeats_under_a_seed(kind):
     assert_same(*(fit(quick(kind), hard(), seed=3, max_epochs=7) for _ in range(2)))
 
 
+@pytest.mark.slow
 @every_method
 def test_reloads(kind):
     first = fit(quick(kind), easy(), out="run", max_epochs=12)
@@ -94,6 +99,7 @@ def test_reloads(kind):
             assert_same(first, again)
 
 
+@pytest.mark.slow
 @every_method
 @pytest.mark.parametrize(("stop", "batch_size"), [(2, None), (4, None), (11, None), (5, 40)])
 def test_resumes_exactly(kind, stop, batch_size):
@@ -106,6 +112,7 @@ def test_resumes_exactly(kind, stop, batch_size):
         pd.testing.assert_frame_equal(whole.history.drop(columns="seconds"), resumed.history.drop(columns="seconds"))
 
 
+@pytest.mark.slow
 @exact
 @every_method
 def test_hidden_labels_change_nothing(kind):
@@ -120,6 +127,7 @@ def test_hidden_labels_change_nothing(kind):
     )
 
 
+@pytest.mark.slow
 @every_method
 def test_makes_no_tensor_without_a_device(kind, monkeypatch):
     def on_meta(function):
@@ -134,6 +142,7 @@ def test_makes_no_tensor_without_a_device(kind, monkeypatch):
     assert len(fit(quick(kind), hard(), max_epochs=6).predictions) == 90
 
 
+@pytest.mark.slow
 @every_method
 def test_works_with_a_plain_trainer(kind):
     method, data = quick(kind), easy(link_holdout=0.1 if kind.task.name == "links" else None)
@@ -150,6 +159,7 @@ def test_works_with_a_plain_trainer(kind):
     assert not any(name.startswith(("cluster/", "pretrain/", "probe/")) for name in trainer.callback_metrics)
 
 
+@pytest.mark.slow
 @every_method
 def test_copes_with_lone_nodes_and_empty_rows(kind):
     x = torch.tensor([[0, 0], [1, 0], [1, 0], [2, 0], [0, 1], [0, 1], [0, 2], [1, 1.0]])
@@ -160,6 +170,7 @@ def test_copes_with_lone_nodes_and_empty_rows(kind):
         assert result.predictions["role"][[0, 7]].tolist() == ["isolated"] * 2
 
 
+@pytest.mark.slow
 @every_method
 def test_copes_with_wild_features_and_leaves_them_untouched(kind):
     graph = easy().to_pyg()
@@ -169,6 +180,7 @@ def test_copes_with_wild_features_and_leaves_them_untouched(kind):
     assert all(torch.equal(value, before[key]) for key, value in graph if torch.is_tensor(value))
 
 
+@pytest.mark.slow
 @unsupervised
 def test_runs_on_edges_alone_and_says_so(kind):
     result = fit(make(kind, 3), nl.Planted(120, 3, num_features=0, homophily=0.95), max_epochs=50)
@@ -188,6 +200,7 @@ def test_an_impossible_count_fails_before_training(kind):
         fit(make(kind, 91), hard())
 
 
+@pytest.mark.slow
 @every_method
 def test_says_so_if_it_ignores_weights(kind):
     graph = hard().to_pyg()
@@ -196,6 +209,7 @@ def test_says_so_if_it_ignores_weights(kind):
     assert any("ignores edge weights" in note for note in result.info["notes"]) == (not result.method.tags.uses_weights)
 
 
+@pytest.mark.slow
 @every_method
 def test_predicts_another_graph_or_refuses(kind):
     trained, other = fit(brisk(kind), easy(), max_epochs=50), easy().to_pyg().subgraph(torch.arange(30, 120))
@@ -231,6 +245,7 @@ def test_a_step_never_waits_for_the_gpu(name):
         torch.cuda.set_sync_debug_mode("default")
 
 
+@pytest.mark.slow
 @exact
 @pytest.mark.parametrize(
     "kind",

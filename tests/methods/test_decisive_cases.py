@@ -55,6 +55,7 @@ def heavy_within(groups, edges):
     return torch.where(groups[edges[0]] == groups[edges[1]], 100.0, 1.0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CLUSTERERS)
 def test_weights_decide_between_two_partitions(name, seed):
     """A method that ignored weights would give one answer twice, and no answer is close to both partitions."""

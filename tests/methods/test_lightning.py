@@ -35,6 +35,7 @@ class Rates(lightning.Callback):
         self.seen.append(trainer.optimizers[0].param_groups[0]["lr"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", METHODS)
 def test_calling_a_trained_method_gives_its_answer(name):
     result = fit(small(name), graph(), max_epochs=4)
@@ -57,6 +58,7 @@ def test_a_network_takes_pyg_tensors_and_passes_gradients():
         nl.GAT()(whole)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["GAT", "DAEGC", "DANEP", "LSEnet"])
 def test_lr_find_tries_its_rates_and_leaves_the_method_fresh(name):
     method, data, rates = small(name), graph(), Rates()

@@ -63,6 +63,7 @@ def test_every_clustering_and_embedding_method_of_a_paper_has_presets():
     assert {"DAEGC", "DAEGCX2", "BRWCD", "AGRWNC", "LSEnet", "ANEDF", "DANEP", "HANEP"} <= set(WITH_PRESETS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WITH_PRESETS)
 def test_a_paper_preset_fits_and_its_config_repeats_the_run(name, cli):
     count = "--model.num_clusters 3" if "num_clusters" in make(name).settings else ""

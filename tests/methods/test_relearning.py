@@ -16,6 +16,7 @@ def tables():
     return pd.DataFrame(data.edge_index.T.numpy(), columns=["source", "target"]), nodes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["GAT", "NodeClassifier", "NodeRegressor"])
 def test_only_the_unknown_nodes_hear_of_the_test_answers(name):
     edges, nodes = tables()

@@ -17,6 +17,7 @@ def topics_and_towns(seed):
     return Data(x, pairs[:, torch.rand(len(chance), generator=draws) < chance], y=topic)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 @pytest.mark.parametrize("name", ["DAEGC", "DAEGCX2"])
 def test_training_keeps_the_clusters_that_the_features_bear_out(name, seed):

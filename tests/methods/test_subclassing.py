@@ -40,6 +40,7 @@ def test_an_example_is_short_and_uses_only_public_names(name):
     assert len([line for line in text.splitlines() if line.strip('" ')]) <= 20 and "from nodelight" not in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch_size", [None, 32])
 @pytest.mark.parametrize(("kind", "graph"), [(Sage, words), (Huber, words), (Typed, authors)])
 def test_an_example_learns_and_reloads(kind, graph, batch_size):

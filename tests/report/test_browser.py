@@ -68,6 +68,7 @@ def find(page, text):
     return dict(zip(terms, page.locator("#card dd").all_text_contents()))
 
 
+@pytest.mark.slow
 def test_a_card_lists_the_neighbours_that_get_most_attention(browser):
     result = fit(nl.GAT(), nl.Planted(60, 3), max_epochs=3, out="run", report=True)
     page = browser.new_page()
@@ -104,6 +105,7 @@ def test_clusters_match_their_files(visit, runs):
     assert [row[0] for row in rows(page, "arrived")] == [f"{ODD_NAMES[3]} n3"]
 
 
+@pytest.mark.slow
 def test_any_node_is_found_by_its_name_or_id_and_its_card_is_true(visit, runs):
     page, (edges, nodes) = visit("clusters"), team_tables()
     table, names = predictions(runs("clusters")), nodes.set_index("id")["name"]
@@ -221,6 +223,7 @@ def test_similar_nodes_are_those_of_the_similar_command(visit, runs):
     assert listed(page, "alike") == nl.load(runs("embedding")).similar("n20", 6)["name"].tolist()
 
 
+@pytest.mark.slow
 def test_a_large_page_is_compressed_and_still_finds_its_last_node(visit, runs):
     page = visit("large")
     assert isinstance(json.loads(page.text_content("script[data-part=edges]")), str)
@@ -228,6 +231,7 @@ def test_a_large_page_is_compressed_and_still_finds_its_last_node(visit, runs):
     assert (runs("large") / "report.html").stat().st_size < 15_000 * 120
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PAGES)
 def test_nothing_is_cut_off_on_a_phone_or_on_paper(visit, name):
     page = visit(name, width=390, link="#node-6" if name == "mistakes" else "#node-n6")
@@ -239,6 +243,7 @@ def test_nothing_is_cut_off_on_a_phone_or_on_paper(visit, name):
     assert page.locator("tr:visible").count() == page.locator("tr").count() and page.locator("#scores").is_visible()
 
 
+@pytest.mark.slow
 def test_a_pinch_zooms_the_map_but_a_swipe_or_a_scroll_moves_the_page(visit):
     page = visit("clusters", width=390, has_touch=True)
     screen, before = page.context.new_cdp_session(page), page.inner_html("#labels")

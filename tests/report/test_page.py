@@ -22,6 +22,7 @@ def page_of(method, graph, **options):
     return Path("run/report.html").read_text("utf-8"), result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", METHODS)
 def test_every_method_has_a_page_in_which_text_stays_text(name):
     odd = {"red1": ODD_NAMES[0], "red2": ODD_NAMES[1], "blue": "<b>=blue</b>"}
@@ -161,6 +162,7 @@ def test_several_labels_a_node_are_scored_as_such():
     assert f"It scores {result.metrics['test/micro_f1']:.2f} on" in text_of(page, "header")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["AutoCluster", "GreedyEntropy", "WVRN", "AutoLink"])
 @pytest.mark.parametrize("edges", ["ab", "ab cd", "ab ac ad ae", "ab ac bc"])
 def test_the_smallest_graphs_have_a_page(method, edges):

@@ -48,6 +48,7 @@ def test_bridging_by_hand():
     assert measures.bridging(adj, np.array([0, 0, 1])).tolist() == [0, 1.5, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["AutoCluster", "WVRN"])
 @pytest.mark.parametrize("measure", ["pagerank", "degree", "betweenness", "bridging"])
 def test_the_two_ends_of_a_bridge_lead_in_any_run(method, measure, cli, cliques):

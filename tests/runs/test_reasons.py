@@ -40,6 +40,7 @@ def fit(method, decider, label, **options):
     return nl.fit(method, graph, **QUIET, **options), nodes.set_index("id")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decider", ["age", "colour", "neighbours"])
 @pytest.mark.parametrize(("method", "label"), [(nl.AutoClassify, "team"), (nl.AutoRegress, "price")])
 def test_what_decides_the_answer_is_the_first_reason(method, label, decider):
@@ -68,6 +69,7 @@ def test_a_network_is_explained_by_predicting_again():
     assert result.explain("n399")["reason"][0] == f"colour = {nodes['colour']['n399']}"
 
 
+@pytest.mark.slow
 def test_the_words_that_decide_are_named():
     edges, nodes = planted("colour")
     random, filler = np.random.default_rng(1), [f"word{letter}" for letter in "abcdefghijklmnopqrst"]
@@ -76,6 +78,7 @@ def test_the_words_that_decide_are_named():
     assert result.explain("n399")["reason"][0].startswith("note: blue")
 
 
+@pytest.mark.slow
 def test_the_command_and_the_card_agree_with_python_though_the_graph_was_in_memory(tmp_path, cli, capsys):
     result, _ = fit(nl.AutoClassify(), "age", "team", out=tmp_path / "run")
     capsys.readouterr()

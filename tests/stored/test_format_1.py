@@ -36,6 +36,7 @@ def test_the_files_are_as_the_release_wrote_them():
     assert digest(STORED) == "d5f0308c8483da23a5665e3e79559fcb9d09d3ce178faf62473559bcf1f71325"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FINISHED)
 def test_a_finished_run_opens_and_predicts_what_it_did(run):
     loaded = nl.load(run)
@@ -58,6 +59,7 @@ def test_it_predicts_a_grown_graph_as_it_did(run, name, cli):
     assert_same_answers(predictions("new"), old[["id", "cluster"]] if name == "AutoCluster" else old)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STOPPED)
 def test_a_stopped_run_predicts_and_resumes(run, name, cli):
     cli(f"predict --ckpt_path {run} --out now")
@@ -70,6 +72,7 @@ def test_a_stopped_run_predicts_and_resumes(run, name, cli):
     assert_same_answers(predictions("resumed"), expected(f"{name}-resumed"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in RUNS if name.startswith("early-")])
 def test_a_run_that_stopped_early_stays_stopped(run, cli):
     cli(f"fit --ckpt_path {run} --trainer.accelerator cpu --out resumed")
@@ -77,6 +80,7 @@ def test_a_run_that_stopped_early_stays_stopped(run, cli):
     assert_same_answers(predictions("resumed"), predictions(run))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FINISHED)
 def test_similar_links_and_export_work(run, cli, refused):
     ids = predictions(run)["id"].astype("str").tolist()
@@ -93,6 +97,7 @@ def test_similar_links_and_export_work(run, cli, refused):
     assert len(pairs) == 3 and not any(graph.has_edge(*pair) or pair[0] == pair[1] for pair in pairs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FINISHED)
 def test_its_config_fits_the_same_graph_again(run, cli):
     cli(f"fit --config {run}/config.yaml --out again")

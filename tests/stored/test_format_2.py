@@ -42,6 +42,7 @@ def test_the_files_are_as_the_release_wrote_them():
     assert digest(STORED) == "f40be654e91e4b5c2cf4275c458e21abd1e3c21ce78b02adcc9baac55c2f3c2b"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FINISHED)
 def test_a_finished_run_opens_and_predicts_what_it_did(run):
     loaded = nl.load(run)
@@ -66,6 +67,7 @@ def test_it_predicts_a_grown_graph_as_it_did(run, name, cli):
     assert_as_expected(predictions("new"), f"{name}-grown")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STOPPED)
 def test_a_stopped_run_predicts_and_resumes(run, name, cli):
     cli(f"predict --ckpt_path {run} --out now")
@@ -99,6 +101,7 @@ def test_similar_links_and_export_work(run, cli):
         assert len(pd.read_csv(io.StringIO(cli(f"{command} -n 3")))) == 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FINISHED)
 def test_its_config_fits_the_same_graph_again(run, cli):
     cli(f"fit --config {run}/config.yaml --out again")

@@ -32,6 +32,7 @@ def test_the_best_pairs_are_those_of_the_dense_table(seed, rows, columns):
     assert table[best_pairs(scipy.sparse.csr_array(table))].sum() == table[linear_sum_assignment(table, True)].sum()
 
 
+@pytest.mark.slow
 def test_scores_take_a_hundred_thousand_clusters():
     """A dense table of them would take 80 GB."""
     y = torch.arange(300_000) // 3

@@ -13,6 +13,7 @@ from tests.helpers import close, fit
 from tests.methods.ensemble_tables import random_tables
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("homophily", "num_features"), [(0.8, 8), (0.0, 8), (0.0, 0)])
 def test_autoclassify_is_strong_and_calibrated_whether_neighbours_agree_or_differ(homophily, num_features):
     graph = nl.Planted(800, 2, degree=5, homophily=homophily, num_features=num_features, signal=0.3, known_share=0.6)
@@ -111,6 +112,7 @@ def test_a_network_that_trails_is_dropped_unless_the_user_chose_it(monkeypatch):
     assert len(tried.history) == 6 and "alike" not in tried.info["details"]["blend"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("networks", "saved"), [([], set()), (None, set()), (["deep"], {"deep"})])
 def test_a_checkpoint_holds_only_the_networks_that_answer(networks, saved, monkeypatch):
     monkeypatch.setattr(selection, "TRIAL_EPOCHS", 3)

@@ -26,6 +26,7 @@ def test_a_flag_does_not_join_separate_cliques():
     assert ami(cluster(edges, arch=np.where(block < 2, "all", "amd64")), block) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mixing", [0.1, 0.5])
 def test_weak_and_useless_columns_do_no_harm(mixing):
     (edges, block), random = blocks([80] * 10, 12, mixing), np.random.default_rng(0)
@@ -60,6 +61,7 @@ def test_many_blobs_on_random_edges_are_found():
     assert result.metrics["cluster/ami"] > 0.98
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("signal", "homophily"), [(0, 0.8), (0.3, 0.7), (0.3, 0), (0.3, 0.45)])
 def test_it_uses_whichever_source_holds_the_blocks(signal, homophily):
     result = fit(nl.AutoCluster(), planted(num_nodes=1200, signal=signal, homophily=homophily))
@@ -103,6 +105,7 @@ def test_parting_two_kinds_of_node_explains_nothing():
     assert one[0, 1] > 0.5 and two[0, 1] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not SHARED.exists(), reason="needs the shared graphs")
 def test_films_are_clustered_with_their_viewers():
     folder = SHARED / "as-found/movielens"

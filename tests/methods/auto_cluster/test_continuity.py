@@ -19,6 +19,7 @@ def blurry():
     return np.array(graph.edges), [" ".join(f"w{x}x{y}" for x, y in row) for row in cells]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_text", [False, True])
 def test_a_few_more_edges_move_few_nodes(with_text):
     edges, text = blurry()

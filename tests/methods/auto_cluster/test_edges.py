@@ -57,6 +57,7 @@ def test_finds_communities_of_two_kinds_of_node():
     assert pd.crosstab(truth, found["cluster"]).max().sum() > 0.97 * len(found)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [None, 4])
 @pytest.mark.parametrize("nuisance", ["isolated", "pairs", "triangles", "leaves", "hub", "weight"])
 def test_nuisances_do_not_decide_the_answer(nuisance, count):
@@ -87,6 +88,7 @@ def test_a_graph_with_no_edges_and_no_attributes_has_no_clusters():
     assert result.predictions["cluster"].tolist() == [-1] * 5 and result.metrics["cluster/count"] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("resolution", [0.5, 1, 2])
 @pytest.mark.parametrize(
     "graph",
@@ -137,6 +139,7 @@ def test_the_unit_of_weight_changes_nothing():
     assert first["cluster"].equals(second["cluster"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("communities", [5, 150])
 def test_the_narrow_numbers_of_a_large_graph_change_no_answer(communities, monkeypatch):
     data = nl.Planted(3000, communities, homophily=0.8)

@@ -40,6 +40,7 @@ def test_it_names_its_stages_and_restores_from_its_state():
     assert again.predict(graph, is_new=True).clusters.equal(fitted.predict(graph).clusters)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("homophily", [0.8, 0.35])
 def test_the_number_of_threads_changes_no_cluster(homophily, monkeypatch):
     monkeypatch.setattr(host_network, "MIN_ENTRIES_PER_THREAD", 500)

@@ -26,6 +26,7 @@ def odd_graph(seed):
     return edges, size, columns, settings[seed % 4]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_an_answer_is_well_formed_and_steady(seed):
     edges, size, columns, settings = odd_graph(seed)

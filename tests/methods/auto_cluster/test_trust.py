@@ -32,6 +32,7 @@ def test_noise_is_called_noise(extra, capsys):
     assert result.predictions["confidence"].mean() < 0.25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal", [None, 0.15])
 @pytest.mark.parametrize("homophily", [0.85, 0.65, 0.55, 0.25])
 def test_mean_confidence_is_near_accuracy(homophily, signal):

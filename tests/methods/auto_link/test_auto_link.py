@@ -40,6 +40,7 @@ def test_it_finds_hidden_edges_and_forecasts_how_many(capsys):
     assert not set(pairs_of(table)) & set(pairs_of(groups(chance=0.9))) and (table["source"] != table["target"]).all()
 
 
+@pytest.mark.slow
 def test_changing_the_hidden_edges_changes_no_score():
     early = groups().sample(frac=1, random_state=0).assign(time=lambda table: range(len(table)))
     nodes, tables = pd.DataFrame({"id": range(NUM_NODES)}), []
@@ -66,6 +67,7 @@ def test_edges_that_are_hidden_at_random_might_never_have_been_there():
     pd.testing.assert_frame_equal(nl.load("run").links(pairs=probe), fit(nl.AutoLink(), rest).links(pairs=probe))
 
 
+@pytest.mark.slow
 def test_a_log_favours_those_who_are_active_now():
     draws, rows = np.random.default_rng(0), []
     for time in range(2500):  # Who is active drifts from the first nodes to the last.
@@ -99,6 +101,7 @@ def test_a_new_node_is_placed_by_its_attributes():
     assert inside(table) == 1 and set(table["reason"]) == {"1 shared attribute: club = club 2"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("timed", [False, True])
 def test_two_kinds_of_node_are_only_joined_to_each_other(timed):
     draws = np.random.default_rng(0)
@@ -122,6 +125,7 @@ def test_tiny_graphs_list_every_open_pair(edges, width):
     assert len(table) == 6 - len(edges) and table["score"].between(0, 1, "neither").all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["asoiaf", "openflights"])
 def test_on_real_graphs_it_beats_the_indices(name, shared):
     metrics = fit(nl.AutoLink(), nl.Files(path=shared / "tables" / name, link_holdout=0.15)).metrics

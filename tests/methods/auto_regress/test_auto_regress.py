@@ -61,6 +61,7 @@ def test_intervals_cover_nine_in_ten_and_widen_with_the_noise_on_any_graph():
         assert widths[True] > 2 * widths[False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["long tail", "two slips"])
 def test_extreme_numbers_do_not_spoil_the_rest(kind):
     edges, nodes = random_tables(200)

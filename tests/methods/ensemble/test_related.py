@@ -37,6 +37,7 @@ def shop(seed, kind):
     return graph
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "score"), [(nl.AutoClassify, "acc"), (nl.AutoRegress, "r2")])
 def test_another_kind_decides_the_answer_also_on_a_new_graph(kind, score):
     result = fit(kind(), shop(0, kind), max_epochs=3, out="run")

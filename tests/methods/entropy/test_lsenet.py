@@ -20,6 +20,7 @@ def test_lsenet_survives_huge_features_and_twins(precision):
     assert all(weight.isfinite().all() for weight in result.method.parameters())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch_size", [None, 100])
 def test_lsenet_exports_a_nested_tree_inside_the_disc(batch_size):
     table = fit(
@@ -37,6 +38,7 @@ def test_lsenet_keeps_the_epoch_of_least_hardened_entropy():
     close(result.method.hardened_entropy(), result.history["train/hardened_entropy"].min())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("blocks", "features"), [(3, 16), (17, 64), (17, 0)])
 def test_lsenet_finds_the_count_and_keeps_it_when_reloaded(blocks, features):
     graph = nl.Planted(30 * blocks, blocks, num_features=features, homophily=0.85, signal=0.5)

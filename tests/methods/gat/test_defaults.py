@@ -57,6 +57,7 @@ def split(train, val):
     return Data(data.x, data.edge_index, y=data.y, test_mask=nodes >= train + val, **masks)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("batch_size", [None, 10])
 def test_the_refit_learns_the_validation_labels_and_leaves_their_score_honest(batch_size):
     result = fit(nl.GAT(dropout=0, lr=0.05), nl.InMemory(split(10, 100), batch_size=batch_size), max_epochs=50)

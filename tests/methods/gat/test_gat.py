@@ -53,6 +53,7 @@ def write_ppi(root):
         (folder / f"{part}_graph.json").write_text(json.dumps(networkx.node_link_data(graph, edges="links")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("v2", [False, True])
 def test_gat_learns_several_labels_and_predicts_unseen_graphs(v2):
     write_ppi("root")

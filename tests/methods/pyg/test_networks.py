@@ -65,6 +65,7 @@ class ReadsEdges(torch.nn.Module):
         return rows.new_zeros(len(x), rows.shape[1]).index_add(0, edge_index[1], rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", ["GCN", "GraphSAGE", "GIN", "GAT", "MLP", TwoLayers])
 @pytest.mark.parametrize("batch_size", [None, 32])
 def test_any_network_learns_from_sparse_features(network, batch_size):
@@ -160,6 +161,7 @@ def test_direction_is_kept_on_request():
         assert method.net.module.given[0].shape[1] == count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("network", "by"), [("GCN", "venue"), ("GraphSAGE", "paper"), (TwoLayers, "venue"), (Han, "paper")]
 )
@@ -211,6 +213,7 @@ def test_pygs_explainer_masks_features_and_edges():
     assert explanation.node_mask[5].sum() > 0 and explanation.edge_mask[data.edge_index[1] == 5].min() > 0
 
 
+@pytest.mark.slow
 def test_a_compiled_method_trains_as_a_plain_one_does():
     methods = nl.NodeClassifier(network_args={"dropout": 0.0}), nl.NodeClassifier(network_args={"dropout": 0.0})
     results = [fit(each, words(), max_epochs=3) for each in (methods[0], torch.compile(methods[1], backend="eager"))]

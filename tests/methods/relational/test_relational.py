@@ -79,6 +79,7 @@ def test_linbp_worked_example():
     close(fit(nl.LinBP(), EXAMPLE).method.state["beliefs"][4:, 0], [0.2813, -0.0463], 6e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*RELATIONAL, "LinBP"])
 @settings(max_examples=4)
 @given(seeds)

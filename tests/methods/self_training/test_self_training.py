@@ -33,6 +33,7 @@ def test_training_improves_on_the_untrained_method(kind, batch_size):
     assert untrained > 0.3 and 1 - trained < 0.85 * (1 - untrained)
 
 
+@pytest.mark.slow
 def test_the_example_learns_on_sparse_features_and_reloads():
     graph = nl.InMemory(topics())
     result = fit(Contrast(3), graph, out="run")
@@ -58,6 +59,7 @@ def test_a_schedule_is_refused_by_a_method_with_no_targets(method):
         fit(method, nl.Planted(60, 3), callbacks=[nl.TargetUpdate()])
 
 
+@pytest.mark.slow
 def test_pretraining_that_spoils_the_clusters_is_undone():
     graph = nl.InMemory(topics())
     untrained = fit(nl.DAEGC(3), graph, max_epochs=0).metrics["cluster/nmi"]

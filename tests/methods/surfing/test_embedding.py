@@ -8,6 +8,7 @@ from benchmarks.common import make
 from tests.helpers import fit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ANEDF", "DANEP", "HANEP", "DAEGC", "BRWCD", "AutoCluster"])
 @pytest.mark.parametrize("num_features", [0, 8])
 def test_hidden_edges_reach_nothing(name, num_features):
@@ -18,6 +19,7 @@ def test_hidden_edges_reach_nothing(name, num_features):
     assert 0 < held_out.metrics["link/auc"] < 1 and "link/auc" not in never_had_them.metrics
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "width"),
     [

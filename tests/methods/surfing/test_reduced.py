@@ -64,6 +64,7 @@ def test_anedfs_codes_agree_before_any_training():
     assert all((early * code).sum(1).mean() > 0.6 for code in late)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ANEDF", "DANEP", "HANEP"])
 @pytest.mark.parametrize(("homophily", "signal"), [(0.2, 0.7), (0.85, 0)], ids=["random edges", "random attributes"])
 def test_one_good_source_is_enough(name, homophily, signal):
