@@ -11,7 +11,7 @@ import torch
 
 import nodelight as nl
 from tests.engine import ranks
-from tests.helpers import fit, metrics, predictions, wandb_history
+from tests.helpers import fit, predictions, wandb_history
 from tests.processes import finish, script, torchrun, wait_for
 
 DAEGC = "fit --model DAEGC --model.num_clusters 2 --model.pretrain_epochs 2"
@@ -45,7 +45,8 @@ def test_every_trained_method_on_two_torchrun_nodes():
             alone = fit(ranks.method(name), ranks.graph(), max_epochs=5)
             torch.testing.assert_close(first["whole"], dict(alone.method.named_parameters()), rtol=0, atol=1e-6)
         tested = nl.load(f"{name}-whole").test(accelerator="cpu")
-        assert metrics(f"{name}-tested") == tested.metrics and predictions(f"{name}-tested").equals(tested.predictions)
+        assert nl.load(f"{name}-tested").metrics == tested.metrics
+        assert predictions(f"{name}-tested").equals(tested.predictions)
         assert len(wandb_history(f"{name}-batched", "train/loss")) == 5
     assert "uses one device" in Path("notes-0.txt").read_text() and len(predictions("untrained")) == 70
 
