@@ -40,14 +40,16 @@ test-text: $(READY)
 	$(BIN)pip install --quiet --constraint constraints.txt --editable ".[text]"
 	NODELIGHT_TEST_TEXT_MODEL=1 $(BIN)python -m pytest -q tests/data/test_encoding.py
 
-# The wheel, on the lowest versions that pyproject.toml allows. FLOORS is a pattern for the packages to lower.
+# The wheel, on the lowest versions that pyproject.toml allows. FLOORS is a pattern for the packages to lower,
+# and TESTS chooses among the tests.
 FLOORS ?= [a-z0-9-]+
+TESTS ?=
 test-floors:
 	python3 -m venv --clear .venv-floors
 	sed -nE 's/^    "($(FLOORS))(\[[a-z]+\])?>=([0-9.]+).*/\1==\3/p' pyproject.toml > .venv-floors/floors.txt
 	grep -q '^torch==' .venv-floors/floors.txt || cat constraints.txt >> .venv-floors/floors.txt
 	.venv-floors/bin/pip install --quiet --constraint .venv-floors/floors.txt ".[dev]"
-	.venv-floors/bin/python -m pytest -q -n 2
+	.venv-floors/bin/python -m pytest -q -n 2 $(TESTS)
 
 api: $(READY)
 	$(BIN)python docs/build_api.py
