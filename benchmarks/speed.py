@@ -108,6 +108,12 @@ def pyg_epoch(data, is_sparse, compiled):
             kept = F.dropout(x, 0.6, training)
         return F.cross_entropy(network(kept @ weight, edge_index)[mask], data.y[mask])
 
+    return bare_epoch(loss, optimizer, data)
+
+
+def bare_epoch(loss, optimizer, data):
+    """Return a function that takes one step on the training nodes, and then validates."""
+
     def epoch():
         optimizer.zero_grad()
         loss(data.train_mask, True).backward()
@@ -129,13 +135,7 @@ def gcn():
     def loss(mask, training):
         return F.cross_entropy(network.train(training)(data.x, data.edge_index)[mask], data.y[mask])
 
-    def epoch():
-        optimizer.zero_grad()
-        loss(data.train_mask, True).backward()
-        optimizer.step()
-        with torch.no_grad():
-            loss(data.val_mask, False)
-
+    epoch = bare_epoch(loss, optimizer, data)
     ours = 1000 * np.median(np.diff(seconds))
     theirs = 1000 * np.median([timed(epoch, clock=time.process_time) for _ in range(100)])
     what = "PyG's GCN through NodeClassifier on Cora, with validation"
