@@ -98,3 +98,11 @@ def test_what_cannot_be_explained_is_refused():
         nl.fit(nl.BRWCD(3), graph, **QUIET).explain(0)
     with pytest.raises(nl.InputError, match="nobody"):
         nl.fit(nl.WVRN(), graph, **QUIET).explain("nobody")
+
+
+@pytest.mark.slow
+def test_a_checkpoint_whose_networks_are_not_yet_blended_gives_a_page_for_another_graph():
+    result = nl.fit(nl.AutoClassify(networks=["alike"]), nl.Planted(60, 3), max_epochs=2, **QUIET)
+    del result.method.state["blend"]
+    other = result.predict(nl.Planted(90, 3), out="other", **QUIET)
+    assert "Why" not in [field[0] for field in read_part((other.folder / "report.html").read_text(), "fields")]

@@ -19,12 +19,10 @@ class Probe(NamedTuple):
     Args:
         columns: Those that the model reads.
         scores: The logits or the number of each node in a trial. All other nodes stay as they are.
-        is_quick: False if each pair of a trial takes a pass over the whole graph.
     """
 
     columns: list[FeatureColumn]
     scores: Trial
-    is_quick: bool = True
 
 
 def swapped(x: Features, nodes: Tensor, donors: Tensor, features: slice) -> Tensor:

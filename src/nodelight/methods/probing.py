@@ -31,8 +31,12 @@ MIN_NETWORK_SHARE = 0.1
 def is_quick(method: AnyMethod) -> bool:
     """Return whether its trials need no pass over the graph."""
     if isinstance(method, AutoClassify) and method.state["networks"]:
-        weights = method.state["blend"]
-        return "ensemble" in method.state and bool(weights[:-1].sum() < MIN_NETWORK_SHARE * weights.sum())
+        weights = method.state.get("blend")  # A checkpoint from the middle of a fit has none.
+        return (
+            "ensemble" in method.state
+            and weights is not None
+            and bool(weights[:-1].sum() < MIN_NETWORK_SHARE * weights.sum())
+        )
     return isinstance(method, AutoCluster | AutoRegress | AutoClassify)
 
 
@@ -52,7 +56,7 @@ def probe_of(method: AnyMethod, prediction: Prediction, among: Tensor) -> Probe:
     elif graph.x is None or isinstance(method, Collective):
         change = Probe([], lambda nodes, donors, features: torch.zeros_like(before[nodes]))
     elif method.tags.inductive:
-        change = Probe(graph.columns, _by_predicting(method, prediction, is_new=True), is_quick=False)
+        change = Probe(graph.columns, _by_predicting(method, prediction, is_new=True))
     else:
         raise InputError(
             f"{type(method).__name__} cannot answer for a node with other columns, so its answers cannot be explained. "
@@ -75,15 +79,15 @@ def _classifier_change(method: AutoClassify, prediction: Prediction, among: Tens
     columns = graph.columns
     if ensemble := state.get("ensemble"):
         objective = SeveralLabels() if method.sizes.multilabel else OneClass()
-        columns, change, _ = change_probe(ensemble.get("final", ensemble), objective, graph, among)
+        columns, change = change_probe(ensemble.get("final", ensemble), objective, graph, among)
         if method.sizes.num_classes == 1 and not method.sizes.multilabel:
             return Probe(columns, lambda *trial: change(*trial).diff(dim=1))
-        trials.append((float(state["blend"][-1]) if state["networks"] else 1.0, change))
+        trials.append((float(state["blend"][-1]) if state["networks"] and "blend" in state else 1.0, change))
     if not is_quick(method) and method.sizes.has_attributes:
         # On its own graph the ensemble keeps its answers, so only the networks' change is counted.
         trials.append((1.0, _by_predicting(method, prediction, is_new=False)))
     nothing = torch.zeros(method.sizes.num_classes)
-    return Probe(columns, lambda *trial: sum((w * each(*trial) for w, each in trials), nothing), is_quick(method))
+    return Probe(columns, lambda *trial: sum((w * each(*trial) for w, each in trials), nothing))
 
 
 def _by_predicting(method: AnyMethod, prediction: Prediction, is_new: bool) -> Trial:

@@ -69,7 +69,7 @@ class Explainer:
         return found
 
     def effects(self, nodes: np.ndarray, pool: np.ndarray) -> Effects:
-        """Return the means to measure effects on these nodes, with donors from the pool."""
+        """Choose donors from the pool, and return the ``Effects`` on these nodes."""
         prediction, asked = self.prediction, torch.from_numpy(nodes)
         is_slow = self.method.tags.inductive and not is_quick(self.method)
         donors = choose_donors(prediction, pool, NUM_SLOW_DONORS if is_slow else NUM_DONORS)
@@ -92,7 +92,7 @@ class Explainer:
         def text(node: int, name: str | None, weight: float) -> str:
             if name is None:
                 return wording.neighbours(node)
-            words = self._words(effects, name, weight) if with_words and effects.probe.is_quick else []
+            words = self._words(effects, name, weight) if with_words and is_quick(self.method) else []
             return wording.column(node, name, words)
 
         return {
