@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from nodelight.engine import *  # noqa: F403
     from nodelight.errors import *  # noqa: F403
     from nodelight.experiments import *  # noqa: F403
-    from nodelight.graph import *  # noqa: F403
+    from nodelight.graph.public import *  # noqa: F403
     from nodelight.methods import *  # noqa: F403
 
-_PUBLIC = ("errors", "graph", "data", "methods", "engine", "experiments")
+_PUBLIC = ("errors", "graph.public", "data", "methods", "engine", "experiments")
 
 
 def __getattr__(name: str) -> Any:

@@ -10,7 +10,7 @@ from nodelight.graph.smoothing import smoothed_features
 from nodelight.linalg import tensors
 from nodelight.linalg.passes import by_rows, summed
 from nodelight.linalg.tensors import slices
-from nodelight.linalg.threads import run_jobs, torch_threads
+from nodelight.linalg.threads import library_threads, run_jobs
 from tests.processes import torchrun
 
 
@@ -29,7 +29,7 @@ def test_any_number_of_threads_gives_the_same_answer(monkeypatch):
         return smoothed_features(graph.x, graph.adj, 2, 3, 0), nearest_neighbours(graph.x, 3).to_dense()
 
     alone = passes()
-    with torch_threads(3):
+    with library_threads(3):
         assert all(map(torch.equal, passes(), alone)) and torch.get_num_threads() == 3
 
 
@@ -40,8 +40,8 @@ def test_jobs_run_at_once_with_one_torch_thread_each():
         meeting.wait()
         return torch.get_num_threads(), torch.is_grad_enabled()
 
-    with torch_threads(2), torch.no_grad():
-        assert run_jobs([job, job]) == [(1, False)] * 2
+    with library_threads(2), torch.no_grad():
+        assert run_jobs(job, job) == [(1, False)] * 2
 
 
 @pytest.mark.slow

@@ -3,7 +3,6 @@ import numpy as np
 import pandas as pd
 
 import nodelight as nl
-from nodelight.runs import graphml
 from tests.helpers import clique_tables, fit
 
 
@@ -25,8 +24,7 @@ def test_it_holds_names_direction_the_users_columns_and_the_answers():
     assert not any(b"secret" in path.read_bytes() for path in nl.load("run").folder.iterdir())
 
 
-def test_a_cluster_has_a_place_and_a_colour_of_its_own(monkeypatch):
-    monkeypatch.setattr(graphml, "MAX_LAID_OUT", 30)
+def test_a_cluster_has_a_place_and_a_colour_of_its_own():
     nodes = pd.DataFrame(dict(exported(*clique_tables(20)).nodes(data=True))).T
     assert nodes.groupby(["r", "g", "b"])["cluster"].agg(set).tolist() in ([{0}, {1}], [{1}, {0}])
     places = nodes[["x", "y"]].to_numpy(float)

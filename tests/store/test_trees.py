@@ -15,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import nodelight as nl
-from nodelight.graph.attributed import FeatureColumn
+from nodelight.graph.columns import FeatureColumn
 from nodelight.io.tables.table import TEXT
 from nodelight.store import trees
 from nodelight.store.files import write_tree

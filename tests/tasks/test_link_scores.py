@@ -8,11 +8,12 @@ from nodelight.graph.links.pairs import LinkGraph
 from nodelight.tasks.holdout import HeldOut
 from nodelight.tasks.link_scores import index_scores, ranking_scores
 from nodelight.tasks.links.reasons import PairReasons
+from nodelight.tasks.tensors import as_matrix
 from tests.helpers import adjacency
 
 
 def reasons_for(links, names, x, feature_names):
-    reasons = PairReasons(links, names, rare_flags(x, links.num_nodes), feature_names)
+    reasons = PairReasons(links, names, rare_flags(as_matrix(x), links.num_nodes), feature_names)
     return lambda u, v: reasons(links.key(u, v), u, v)
 
 

@@ -1,11 +1,14 @@
 """The ``nodelight`` command, which is also called ``lightning``."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
 import signal
 import sys
 from importlib.metadata import entry_points
+from types import ModuleType
 
 from nodelight.errors import InputError, TrainingError, is_out_of_memory, printable, unknown
 from nodelight.interrupts import interruptible
@@ -43,7 +46,7 @@ def main(args: list[str] | None = None) -> int:
         if command not in COMMANDS:
             raise unknown("command", command, COMMANDS)
         with interruptible():
-            importlib.import_module(f"nodelight.cli.{COMMANDS[command][0]}").run(command, rest)
+            _import(f"nodelight.cli.{COMMANDS[command][0]}", owns_process=args is None).run(command, rest)
     except InputError as error:
         return _fail(error, 2)
     except TrainingError as error:
@@ -72,6 +75,23 @@ def lightning() -> int:
             if script.module.startswith("lightning_sdk"):
                 return script.load()()
     return main()
+
+
+def _import(name: str, owns_process: bool) -> ModuleType:
+    """Import a command's module.
+
+    Libraries make a million objects that last to the end. The garbage collector would search those again and again, and
+    once more on the way out, which adds half to the time of the imports. So a process that is ours sets them aside.
+    """
+    if not owns_process:
+        return importlib.import_module(name)
+    gc.disable()
+    try:
+        return importlib.import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
+        atexit.register(gc.freeze)
 
 
 def _fail(message: object, status: int) -> int:

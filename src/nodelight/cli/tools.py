@@ -8,13 +8,13 @@ from contextlib import redirect_stdout
 
 import pandas as pd
 
+import nodelight as nl
 from nodelight.class_names import import_class
 from nodelight.cli import COMMANDS
 from nodelight.cli.parser import Parser
-from nodelight.engine import load
 from nodelight.errors import printable
-from nodelight.experiments import compare
 from nodelight.runs.exports import EXPORTS
+from nodelight.runs.finished import FinishedRun
 from nodelight.runs.ranking import MEASURES
 from nodelight.runs.spreadsheets import escape_formulas
 
@@ -28,27 +28,29 @@ def run(command: str, args: list[str]) -> None:
             "--workers", type=_count, help="How many processes to run at once. Default: one for each GPU."
         )
         parser.add_argument("--wandb", metavar="PROJECT", help="Track the runs in this W&B project, as one group.")
-        compare(**vars(parser.parse_args(args)))
+        options = parser.parse_args(args)
+        nl.compare(**vars(options))
         return
     parser.add_argument("run", help="A run folder.")
     if command == "export":
         parser.add_argument("--format", choices=list(EXPORTS), default="graphml")
         parser.add_argument("--out", help="The new file. Default: in the run folder.")
         options = parser.parse_args(args)
-        print(f"Wrote {load(options.run).export(options.format, options.out)}")
+        print(f"Wrote {FinishedRun.read(options.run).export(options.format, options.out)}")
         return
     if command == "rank":
         parser.add_argument("--by", choices=MEASURES, default="pagerank", help="The measure.")
         parser.add_argument("-n", "--count", type=_count, default=20, help="How many to list.")
         options = parser.parse_args(args)
-        _show(load(options.run).rank(options.by, options.count), "%.4g" if sys.stdout.isatty() else "%.8g")
+        _show(FinishedRun.read(options.run).rank(options.by, options.count), "%.4g" if sys.stdout.isatty() else "%.8g")
         return
     if command in ("similar", "explain"):
         parser.add_argument("id", help="The node.")
         parser.add_argument("-n", "--count", type=_count, default=10, help="How many to list.")
         options = parser.parse_args(args)
+        read = FinishedRun.read if command == "similar" else nl.load
         with redirect_stdout(sys.stderr):
-            table = getattr(load(options.run), command)(options.id, options.count)
+            table = getattr(read(options.run), command)(options.id, options.count)
         _show(table, "%.4f")
         return
     _links(parser, args)
@@ -70,7 +72,7 @@ def _links(parser: Parser, args: list[str]) -> None:
     for name in options.classes or ():
         import_class(name)
     with redirect_stdout(sys.stderr):  # A progress bar must not end up in the table.
-        result, asked = load(options.run), {"relation": options.relation, "incoming": options.incoming}
+        result, asked = FinishedRun.read(options.run), {"relation": options.relation, "incoming": options.incoming}
         if options.each:
             tables = result.links_in_blocks(options.each, **asked)
         else:

@@ -16,6 +16,7 @@ def state_the_noise(checkpoint: dict[str, Any]) -> None:
     if isinstance(state, dict) and set(state) == {"trees", "keys", "odds"}:
         state["mixture"] = {"any": 0.45, "active": 0.2, "two_steps": 0.3, "similar": 0.05}
         state["clocks"] = [True]  # It dropped the times of two kinds unless each user's own told early from late.
+        state["in_torch"] = True  # Its trees know the attributes' directions by the signs that torch's SVD gave them.
         state |= {"knows_new_nodes": False, "layout": None, "loadings": None, "earlier": [], "calibration": 1.0}
 
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from nodelight.data.columns import encode_column, feature_names
 from nodelight.errors import InputError, listing
-from nodelight.graph.attributed import FeatureColumn
+from nodelight.graph.columns import FeatureColumn
 from nodelight.graph.features import dense, density, sparse
 from nodelight.io.graph_tables import Matrix, Nodes
 from nodelight.io.tables.columns import Encoding, fit_encoding

@@ -8,7 +8,8 @@ import xxhash
 
 from nodelight.data.schema import Schema, TrainingSplit
 from nodelight.errors import InputError
-from nodelight.graph.attributed import FeatureColumn, Timeline
+from nodelight.graph.attributed import Timeline
+from nodelight.graph.columns import FeatureColumn
 from nodelight.graph.sizes import Sizes
 from nodelight.io.database.forecast_tables import ForecastTables
 from nodelight.io.edge_table import EdgeTable

@@ -11,8 +11,9 @@ from nodelight.data.encoding import Encoded, encode, used_columns
 from nodelight.data.typed import as_relation
 from nodelight.errors import InputError
 from nodelight.graph.attributed import PLAIN_RELATION, Graph
+from nodelight.graph.columns import FeatureColumn
 from nodelight.graph.features import dense
-from nodelight.graph.kinds import FeatureColumn, NodeKind, Relation, RelationKey
+from nodelight.graph.kinds import NodeKind, Relation, RelationKey
 from nodelight.io.graph_tables import Attributes, GraphTables, Nodes, Typed
 from nodelight.io.relations import RelationRows
 from nodelight.io.tables.columns import MAX_CATEGORIES

@@ -9,7 +9,6 @@ from nodelight.engine.result import Result, execute
 from nodelight.errors import InputError
 from nodelight.methods import Method
 from nodelight.methods.base import AnyMethod
-from nodelight.runs.saved import read_outputs
 
 
 def fit(method: AnyMethod, graph: Any, out: str | Path | None = None, seed: int = 0, **options: Any) -> Result:
@@ -52,6 +51,4 @@ def load(folder: str | Path) -> Result:
         >>> nl.load("runs/votes")
         Result(WVRN on planted, 60 nodes)
     """
-    path = Path(folder).expanduser()
-    path = path.parent if path.is_file() else path
-    return Result(**vars(read_outputs(path)), folder=path)
+    return Result.read(folder)

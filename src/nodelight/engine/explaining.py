@@ -15,6 +15,7 @@ from nodelight.methods.base import AnyMethod
 from nodelight.runs.reasons.explainer import Explainer
 from nodelight.runs.saved import Outputs
 from nodelight.tasks.dataset import id_keys
+from nodelight.tasks.tensors import as_features
 
 
 def explainer_of(outputs: Outputs, trained: AnyMethod, own_data: Callable[[], GraphData]) -> Explainer:
@@ -38,7 +39,8 @@ def explainer_of(outputs: Outputs, trained: AnyMethod, own_data: Callable[[], Gr
         if method.sizes.kinds or is_forecast or lacks_features or not method.tags.inductive:
             raise
         keys, names, source = id_keys(outputs.directory.keys), features.names, None
-        method._attached = Attachment(replace(outputs.graph, x=features.x, columns=features.columns, node_keys=keys))
+        x = None if features.x is None else as_features(features.x)
+        method._attached = Attachment(replace(outputs.graph, x=x, columns=features.columns, node_keys=keys))
     prediction = method.predict_graph(quiet=True)
     if "cluster" in outputs.predictions:
         prediction = replace(prediction, clusters=torch.from_numpy(np.array(outputs.predictions["cluster"], np.int64)))

@@ -24,6 +24,7 @@ from nodelight.data.summary import describe_split, summarize
 from nodelight.engine import optimizers
 from nodelight.engine.destination import Destination
 from nodelight.engine.isolation import isolated, settle_rank
+from nodelight.engine.keeping import run_features
 from nodelight.engine.relearning import relearn
 from nodelight.errors import InputError, LostRank, TrainingError, is_out_of_memory
 from nodelight.interrupts import interruptible
@@ -35,7 +36,6 @@ from nodelight.parallel.ranks import ALONE
 from nodelight.report.dashboard import Dashboard
 from nodelight.report.page import Report
 from nodelight.runs.checkpoint import RESUMED_TRAINER_SETTINGS, checkpoint_file, read_checkpoint, restore
-from nodelight.runs.features import RunFeatures
 from nodelight.runs.folder import CHECKPOINT, CONFIG, SUMMARY, RunFolder, config_text
 from nodelight.runs.saved import Outputs, tables_to_keep, write_outputs
 from nodelight.runs.tracking import RUN_ID, Tracking, log_checkpoint, log_report, log_tables
@@ -273,7 +273,7 @@ class Run:
             None if prediction.embedding is None else prediction.embedding.float().contiguous().numpy(),
             metrics,
             pd.DataFrame(self.method.history or {"epoch": [], "seconds": []}) if self._fitting else pd.DataFrame(),
-            dataset.whole_adj,
+            dataset.whole_adj.to_scipy(),
             {
                 "command": self.stage,
                 "task": task.name,
@@ -288,7 +288,7 @@ class Run:
                 "details": prediction.details,
             },
             **tables_to_keep(dataset.source),
-            features=RunFeatures.of(dataset, task),
+            features=run_features(dataset, task, prediction),
         )
 
     def _publish(
@@ -303,6 +303,7 @@ class Run:
         if self.folder:
             if task.name == "links" and not self._fitting:  # ``links`` on this folder needs the model.
                 trainer.save_checkpoint(self.folder.path / CHECKPOINT)
+            outputs.first_links = files.get("links.csv")  # type: ignore[assignment]
             for name, content in files.items():
                 (self.folder.write_json if isinstance(content, dict) else self.folder.write_csv)(name, content)
             try:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from nodelight.graph.columns import FeatureColumn
 from nodelight.graph.features import dense
-from nodelight.graph.kinds import FeatureColumn
 from nodelight.linalg.csr import Features
 
 Trial = Callable[[Tensor, Tensor, slice], Tensor]

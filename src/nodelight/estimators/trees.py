@@ -6,9 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-import torch
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from torch import Tensor
 
 MAX_BINS, BINNING_ROWS, MAX_LEAVES = 255, 50_000, 256
 BLOCK_ELEMENTS = 2**15
@@ -32,27 +29,27 @@ class BoostedTrees:
         classes: The classes seen in training, ascending. It is empty for regression.
 
     Example:
-        >>> x = torch.arange(100.0)[:, None]
-        >>> trees = BoostedTrees.fit(x, (x[:, 0] >= 50).long(), "classification", max_iter=10)
-        >>> trees.probabilities(torch.tensor([[3.0], [80.0]]), num_classes=2).argmax(1)
-        tensor([0, 1])
+        >>> x = np.arange(100.0)[:, None]
+        >>> trees = BoostedTrees.fit(x, x[:, 0] >= 50, "classification", max_iter=10)
+        >>> trees.probabilities(np.array([[3.0], [80.0]]), num_classes=2).argmax(1)
+        array([0, 1])
     """
 
-    feature: Tensor
-    threshold: Tensor
-    missing_left: Tensor
-    children: Tensor
-    value: Tensor
-    baseline: Tensor
-    classes: Tensor
+    feature: np.ndarray
+    threshold: np.ndarray
+    missing_left: np.ndarray
+    children: np.ndarray
+    value: np.ndarray
+    baseline: np.ndarray
+    classes: np.ndarray
 
     @classmethod
     def fit(
         cls,
-        x: Tensor,
-        y: Tensor,
+        x: np.ndarray,
+        y: np.ndarray,
         task: Literal["classification", "regression"],
-        weight: Tensor | None = None,
+        weight: np.ndarray | None = None,
         seed: int = 0,
         **settings: Any,
     ) -> BoostedTrees:
@@ -61,20 +58,22 @@ class BoostedTrees:
         ``weight`` says how much each row counts. ``settings`` go to scikit-learn's HistGradientBoosting estimator,
         whose early stopping is off unless they turn it on. A regression's loss must predict on the scale of ``y``.
         """
-        rows = x.detach().float().cpu().numpy()
+        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+        rows = np.asarray(x, np.float32)
         # With sample weights, scikit-learn sorts each column once for every bin. Columns that come binned skip that.
         sample = rows[np.random.default_rng(seed).permutation(len(rows))[:BINNING_ROWS]]
         edges = np.stack([_bin_edges(column) for column in sample.T])
         bins = np.stack([_bins(column, upper) for column, upper in zip(rows.T, edges)], axis=1)
         estimator = HistGradientBoostingClassifier if task == "classification" else HistGradientBoostingRegressor
         model = estimator(**{"early_stopping": False, "random_state": seed % 2**32} | settings)
-        model.fit(bins, y.detach().cpu().numpy(), sample_weight=None if weight is None else weight.cpu().numpy())
+        model.fit(bins, y, sample_weight=weight)
         trees = cls.from_sklearn(model)
-        last_left_bin = trees.threshold.clamp(max=MAX_BINS - 1).long()
-        return replace(trees, threshold=torch.from_numpy(edges)[trees.feature.long(), last_left_bin])
+        last_left_bin = trees.threshold.clip(max=MAX_BINS - 1).astype(int)
+        return replace(trees, threshold=edges[trees.feature, last_left_bin])
 
     @classmethod
-    def from_sklearn(cls, model: HistGradientBoostingClassifier | HistGradientBoostingRegressor) -> BoostedTrees:
+    def from_sklearn(cls, model: Any) -> BoostedTrees:
         """Copy the trees of a fitted estimator that has no categorical features and at most 256 leaves a tree."""
         trees = [predictor.nodes for predictors in model._predictors for predictor in predictors]
         size = max(1, max(len(nodes) // 2 for nodes in trees))
@@ -93,30 +92,31 @@ class BoostedTrees:
             children[used] = np.stack([number[splits["left"]], number[splits["right"]]], axis=1)
             value[tree, : len(splits) + 1] = nodes["value"][is_leaf]
         baseline, classes = model._baseline_prediction.ravel(), np.array(getattr(model, "classes_", []), np.int64)
-        arrays = feature, _round_down(threshold), missing_left, children, value, baseline, classes
-        return cls(*map(torch.from_numpy, arrays))
+        return cls(feature, _round_down(threshold), missing_left, children, value, baseline, classes)
 
-    def state(self) -> dict[str, Tensor]:
-        """The tensors to save, by the names that the constructor takes."""
+    def state(self) -> dict[str, np.ndarray]:
+        """The arrays to save, by the names that the constructor takes."""
         return dict(vars(self))
 
-    def __call__(self, x: Tensor) -> Tensor:
-        """The raw outputs for rows ``x``, ``[N, K]``, on their device: the number, or the log-odds or logits."""
-        rows, baseline = x.detach().float().cpu().numpy(), self.baseline.cpu().numpy()
-        value = self.value.cpu().numpy()
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """The raw outputs for rows ``x``, ``[N, K]``: the number, or the log-odds or logits."""
+        rows, baseline = np.asarray(x, np.float32), self.baseline
+        value = self.value
         first_leaf = np.arange(len(value))[:, None] * value.shape[1]
         outputs, step = np.empty((len(rows), len(baseline))), max(64, BLOCK_ELEMENTS // len(value))
         for start in range(0, len(rows), step):
             values = value.take(first_leaf + self._leaves(rows[start : start + step]))  # [T, B]
             outputs[start : start + step] = baseline + values.reshape(-1, len(baseline), values.shape[1]).sum(0).T
-        return torch.from_numpy(outputs).float().to(x.device)
+        return outputs.astype(np.float32)
 
-    def probabilities(self, x: Tensor, num_classes: int) -> Tensor:
+    def probabilities(self, x: np.ndarray, num_classes: int) -> np.ndarray:
         """The probability of each class, ``[N, num_classes]``. A class that training never saw gets 0."""
         logits = self(x)
         if logits.shape[1] == 1:
-            logits = torch.cat([torch.zeros_like(logits), logits], dim=1)[:, : len(self.classes)]
-        return logits.new_zeros(len(x), num_classes).index_copy_(1, self.classes.to(x.device), logits.softmax(1))
+            logits = np.hstack([0 * logits, logits])[:, : len(self.classes)]
+        odds, shares = np.exp(logits - logits.max(1, keepdims=True)), np.zeros((len(x), num_classes), np.float32)
+        shares[:, self.classes] = odds / odds.sum(1, keepdims=True)
+        return shares
 
     def _leaves(self, rows: np.ndarray) -> np.ndarray:
         """The leaf that each row reaches in each tree, ``[T, B]``.
@@ -124,9 +124,7 @@ class BoostedTrees:
         Every split is tested, from the last to the root, and passes up the leaf that its chosen child leads to. That
         is more arithmetic than walking down, but it is all on whole vectors, which makes it faster.
         """
-        feature, threshold, missing_left, children = (
-            part.cpu().numpy() for part in (self.feature, self.threshold, self.missing_left, self.children)
-        )
+        feature, threshold, missing_left, children = self.feature, self.threshold, self.missing_left, self.children
         # NaN fails every test and so goes right. Splits that send it left read a copy in which it is minus infinity.
         columns = np.ascontiguousarray(np.hstack([rows, np.where(np.isnan(rows), -np.inf, rows)]).T)
         column = feature + rows.shape[1] * missing_left

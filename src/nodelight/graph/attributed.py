@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from nodelight.graph.columns import FeatureColumn
 from nodelight.graph.features import dense
-from nodelight.graph.kinds import FeatureColumn as FeatureColumn
 from nodelight.graph.kinds import NodeKind, Relation, moved
 from nodelight.graph.messages import MessageGraph
 from nodelight.graph.metapaths import MetaPath

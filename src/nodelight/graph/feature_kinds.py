@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from nodelight.graph.columns import MAX_WORD_SHARE
 from nodelight.graph.features import density
 from nodelight.linalg.csr import Csr, Features
 
-MAX_WORD_SHARE = 0.5
-"""A word or a flag is absent from most nodes. A feature that more than this share of them have is a number."""
 MAX_NARROW_WIDTH = 64
 """Among this few features, a mostly empty one is a number too, rather than the count of a word."""
 

@@ -11,10 +11,8 @@ from types import ModuleType
 
 import numpy as np
 import scipy.sparse
-import torch
-from scipy.sparse.csgraph import connected_components
 
-from nodelight.linalg.threads import map_in_threads
+from nodelight.linalg.threads import map_in_threads, thread_count
 
 Array = np.ndarray
 Room = tuple[Array, Array]
@@ -54,7 +52,7 @@ class Network:
 
     def in_threads(self, work: Callable[[int, int], None], size: int) -> None:
         """Call ``work(start, stop)`` for runs of the numbers below ``size``, side by side if the graph is large."""
-        count = min(torch.get_num_threads(), 1 + len(self.col) // MIN_ENTRIES_PER_THREAD)
+        count = min(thread_count(), 1 + len(self.col) // MIN_ENTRIES_PER_THREAD)
         runs = list(pairwise(size * index // count for index in range(count + 1)))
         list(map_in_threads(lambda run: work(*run), runs))
 
@@ -112,7 +110,7 @@ class Network:
 
     def components(self) -> Array:
         # On a symmetric matrix the strong components are the same, and SciPy needs no transpose for them.
-        return connected_components(self.to_scipy(), connection="strong")[1].astype(np.int32)
+        return scipy.sparse.csgraph.connected_components(self.to_scipy(), connection="strong")[1].astype(np.int32)
 
     def _blank(self, size: int, room: Room | None = None) -> Network:
         return Network(np.zeros(size + 1, np.int64), *(room or self.room()))

@@ -5,28 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
+from nodelight.graph.columns import FeatureColumn
 from nodelight.linalg.csr import Csr, Features
 
 RelationKey = tuple[str, str, str]
 """The sources' kind, the relation's name and the targets' kind, as in PyG."""
 Part = TypeVar("Part")
 EDGE_FIELDS = "source", "target", "weight", "time", "x"
-
-
-class FeatureColumn(NamedTuple):
-    """One of the user's columns, or their whole feature matrix, and the ``features`` of ``x`` that came from it.
-
-    ``kind`` is number, category, list, text, sentences, vector or matrix.
-    """
-
-    name: str
-    kind: str
-    features: slice
 
 
 @dataclass(eq=False)

@@ -8,33 +8,18 @@ report may. All of this runs on the CPU, and holds each position as a complex nu
 from functools import lru_cache
 
 import numpy as np
-import torch
-from scipy import fft
+import scipy
 from scipy.sparse import csr_array
-from scipy.spatial import KDTree
-from torch import Tensor
 
-from nodelight.graph.features import dense, unit_rows
-from nodelight.graph.neighbours import nearest_neighbours
-from nodelight.linalg.csr import Features
-from nodelight.linalg.svd import principal_axes, truncated_svd
-
-NEIGHBOURS, WIDTH = 12, 48
 MOMENTUM, GRAVITY, GROUP_PULL = 0.85, 6e-4, 1e-2
 STEPS_PER_WEIGHT_UPDATE = 10
 COVERED = 0.3
 """``spread`` gives the dots about this share of the map's area."""
 
 
-def layout(x: Features, seed: int = 0) -> Tensor:
-    """Return a place for each row of ``x``, ``[N, 2]``, near the rows that it is most like by cosine."""
-    points = truncated_svd(unit_rows(x), WIDTH, seed, iterations=2)[0] if x.shape[1] > WIDTH else unit_rows(dense(x))
-    points = points.detach().float().cpu()
-    near = nearest_neighbours(points - points.mean(0), NEIGHBOURS, seed=seed).row_normalized().to_scipy()
-    return torch.from_numpy(force_layout(near, points, seed=seed)).to(x.device)
-
-
-def force_layout(affinity: csr_array, points: Tensor, groups: np.ndarray | None = None, seed: int = 0) -> np.ndarray:
+def force_layout(
+    affinity: csr_array, points: np.ndarray, groups: np.ndarray | None = None, seed: int = 0
+) -> np.ndarray:
     """Lay out the nodes, with attraction between related nodes and repulsion between all.
 
     Args:
@@ -49,7 +34,7 @@ def force_layout(affinity: csr_array, points: Tensor, groups: np.ndarray | None 
     random, count = np.random.default_rng(seed), len(points)
     attraction = csr_array((affinity + affinity.T) / 2, dtype=np.float32)
     strength, mass = attraction.data.copy(), np.maximum(attraction.sum(1), 1)
-    steps, cells = (400, 64) if count <= 5_000 else (int(np.clip(4e6 / count, 80, 300)), 128)
+    steps, cells = (400, 32 if count <= 300 else 64) if count <= 5_000 else (int(np.clip(4e6 / count, 80, 300)), 128)
     place = _start(points, random)
     velocity, averaging = np.zeros_like(place), None if groups is None else _averaging(groups)
     for step in range(steps):
@@ -82,12 +67,12 @@ def spread(places: np.ndarray, seed: int = 0) -> np.ndarray:
         # Move nodes out of overfull cells, along the flow of an incompressible fluid.
         cell, counts, width = _count_in_cells(place, cells, random)
         excess = np.maximum(counts / width**2 - 0.95, 0)
-        place += 0.5 * width * fft.ifft2(fft.fft2(excess.clip(max=2)) * _outflow(cells)).ravel()[cell]
+        place += 0.5 * width * scipy.fft.ifft2(scipy.fft.fft2(excess.clip(max=2)) * _outflow(cells)).ravel()[cell]
         # The flow moves all of a cell's nodes alike, so noise is added to separate them.
         noise = _complex(random.standard_normal((count, 2), np.float32))
         place += 0.25 * width * np.sqrt(excess).ravel()[cell] * noise
     for _ in range(int(np.clip(1.5e5 / count, 1, 30))):
-        first, second = KDTree(_pairs(place), balanced_tree=False).query_pairs(1, output_type="ndarray").T
+        first, second = scipy.spatial.KDTree(_pairs(place), balanced_tree=False).query_pairs(1, output_type="ndarray").T
         gap = place[first] - place[second]
         push = 0.5 * gap * (1.05 / np.abs(gap).clip(1e-6) - 1)
         np.add.at(place, first, push)
@@ -95,9 +80,10 @@ def spread(places: np.ndarray, seed: int = 0) -> np.ndarray:
     return _pairs(place)
 
 
-def _start(points: Tensor, random: np.random.Generator) -> np.ndarray:
+def _start(points: np.ndarray, random: np.random.Generator) -> np.ndarray:
     points = points - points.mean(0)
-    start = torch.nn.functional.pad(points @ principal_axes(points, 2)[1], (0, max(0, 2 - points.shape[1]))).numpy()
+    axes = np.linalg.eigh(points.T @ points)[1][:, ::-1][:, :2]
+    start = np.pad(points @ axes, ((0, 0), (0, 2 - axes.shape[1])))
     return _complex(start / max(1e-9, start.std()) + 0.05 * random.standard_normal(start.shape))
 
 
@@ -110,9 +96,9 @@ def _averaging(groups: np.ndarray) -> csr_array:
 def _repulsion(place: np.ndarray, cells: int, random: np.random.Generator) -> np.ndarray:
     cell, counts, width = _count_in_cells(place, cells, random)
     closeness, push = _kernels(cells, width)
-    spectrum = fft.fft2(counts)
+    spectrum = scipy.fft.fft2(counts)
     total = float((np.abs(spectrum) ** 2 * closeness).mean()) - len(place)
-    return fft.ifft2(spectrum * push).ravel()[cell] * (len(place) / max(total, 0.1 * len(place)))
+    return scipy.fft.ifft2(spectrum * push).ravel()[cell] * (len(place) / max(total, 0.1 * len(place)))
 
 
 def _count_in_cells(place: np.ndarray, cells: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:
@@ -127,7 +113,7 @@ def _count_in_cells(place: np.ndarray, cells: int, random: np.random.Generator) 
 
 
 def _offsets(cells: int) -> np.ndarray:
-    steps = fft.fftfreq(2 * cells, 1 / (2 * cells))
+    steps = scipy.fft.fftfreq(2 * cells, 1 / (2 * cells))
     return (steps[:, None] + 1j * steps).astype(np.complex64)
 
 
@@ -136,14 +122,14 @@ def _kernels(cells: int, width: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the spectra of t-SNE's closeness, 1 / (1 + d²), and of the push that goes with it."""
     offsets = width * _offsets(cells)
     closeness = 1 / (1 + np.abs(offsets) ** 2)
-    return fft.fft2(closeness).real, fft.fft2(offsets * closeness**2)
+    return scipy.fft.fft2(closeness).real, scipy.fft.fft2(offsets * closeness**2)
 
 
 @lru_cache(maxsize=1)
 def _outflow(cells: int) -> np.ndarray:
     """Return the spectrum of the flow away from a source of one unit."""
     offsets = _offsets(cells)
-    return fft.fft2(offsets / (2 * np.pi * np.abs(offsets).clip(1) ** 2))
+    return scipy.fft.fft2(offsets / (2 * np.pi * np.abs(offsets).clip(1) ** 2))
 
 
 def _pairs(place: np.ndarray) -> np.ndarray:

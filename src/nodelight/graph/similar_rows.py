@@ -10,6 +10,7 @@ from nodelight.graph.neighbours import nearest_neighbours
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.randomness import gaussian
 from nodelight.linalg.svd import truncated_svd
+from nodelight.linalg.threads import thread_count
 
 WIDTH = 32
 """Rows are compared along this many main directions, which leaves out most of the noise."""
@@ -43,6 +44,6 @@ def _nearest_pairs(points: Tensor, count: int, seed: int) -> tuple[Tensor, Tenso
         nearest = nearest_neighbours(points, count, seed=seed)
         return nearest.row, nearest.col
     host = points.cpu().numpy()
-    target = KDTree(host).query(host, count + 1, workers=torch.get_num_threads())[1]
+    target = KDTree(host).query(host, count + 1, workers=thread_count())[1]
     source = torch.arange(len(points), device=points.device).repeat_interleave(count + 1)
     return source, torch.from_numpy(target).flatten().to(source)

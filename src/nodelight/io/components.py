@@ -3,8 +3,8 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+import scipy.sparse
 from scipy.sparse import coo_array, csr_array
-from scipy.sparse.csgraph import connected_components
 
 
 class Components(NamedTuple):
@@ -36,4 +36,4 @@ def _joined(piece: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.nda
     ends, size = (piece[source], piece[target]), piece.max() + 1
     apart = ends[0] != ends[1]
     links = coo_array((np.ones(apart.sum()), (ends[0][apart], ends[1][apart])), (size, size))
-    return connected_components(links, directed=False)[1][piece]
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1][piece]

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,11 +18,11 @@ from nodelight.io.tables.cells import as_arrow, joined_bytes
 from nodelight.io.tables.numbers import Decimal
 from nodelight.io.tables.table import Table
 from nodelight.io.target import Target
+from nodelight.linalg.scipy_rows import Matrix as Matrix
 
 PARTS = ("train", "val", "test")
 TRAIN, VAL, TEST = range(3)
 Relation = tuple[str, str, str]
-Matrix: TypeAlias = np.ndarray | csr_array
 
 
 @dataclass

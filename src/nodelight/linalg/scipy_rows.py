@@ -1,11 +1,18 @@
 """Row-wise operations on SciPy's CSR arrays whose cost stays bounded around hubs."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+Matrix: TypeAlias = csr_array | np.ndarray
 BLOCK_ENTRIES = 2**21
+
+
+def density(x: Matrix) -> float:
+    """The share of entries that are not zero."""
+    return (np.count_nonzero(x) if isinstance(x, np.ndarray) else x.nnz) / (x.shape[0] * x.shape[1])
 
 
 def budgeted(costs: np.ndarray) -> list[slice]:

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
 import torch
+from lightning_utilities import apply_to_collection
 from torch import Tensor
 
 BLOCK_ENTRIES = 2**22
@@ -71,3 +74,13 @@ def topk(scores: Tensor, count: int) -> tuple[Tensor, Tensor]:
     columns = torch.cat([grouped.flatten(1), left_over], dim=1)
     values, places = scores.gather(1, columns).topk(count)
     return values, columns.gather(1, places)
+
+
+def as_tensors(tree: Any) -> Any:
+    """The same lists and dicts, with each NumPy array as a tensor. A checkpoint can hold only those."""
+    return apply_to_collection(tree, np.ndarray, torch.from_numpy)
+
+
+def as_arrays(tree: Any) -> Any:
+    """The same lists and dicts, with each tensor as a NumPy array."""
+    return apply_to_collection(tree, Tensor, lambda tensor: tensor.numpy(force=True))

@@ -1,53 +1,135 @@
-"""Running independent jobs on the threads that torch may use."""
+"""Running independent jobs side by side, on Python's threads. Nothing here imports torch.
+
+Inside a job, torch and the other numerical libraries have one thread. So no result depends on how many threads there are.
+"""
 
 import os
+import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import ExitStack, contextmanager
+from functools import cache, lru_cache
+from typing import Any, TypeVar
 
-import torch
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
-def map_in_threads(compute: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
-    """Yield ``compute(item)`` for each item, in order, using up to ``torch.get_num_threads()`` threads.
+class _Thread(threading.local):
+    """The pool that this thread's jobs go to, its size, and whether this thread is one of its workers."""
 
-    Within a call torch has one thread, so the results do not depend on how many there are, and a nested map is serial.
-    """
-    count = min(len(items), torch.get_num_threads())
-    if count < 2:
+    pool: ThreadPoolExecutor | None = None
+    count = 0
+    is_worker = False
+
+
+_this = _Thread()
+
+
+@cache
+def usable_cores() -> int:
+    """Return how many cores this process may use. A scheduler may bind it to a few, and a container may have a quota."""
+    import joblib
+
+    return joblib.cpu_count()
+
+
+def thread_count() -> int:
+    """Return how many jobs may run at once: torch's number of threads, or without torch, ``OMP_NUM_THREADS``."""
+    if _this.count:
+        return _this.count
+    if torch := sys.modules.get("torch"):
+        return torch.get_num_threads()
+    asked = os.environ.get("OMP_NUM_THREADS", "")
+    return int(asked) if asked.isdigit() and int(asked) else usable_cores()
+
+
+@contextmanager
+def thread_pool() -> Iterator[None]:
+    """In this block the numerical libraries have one thread, and only ``map_in_threads`` uses more."""
+    if _this.count:
+        yield
+        return
+    count, torch = thread_count(), sys.modules.get("torch")
+
+    def start_worker() -> None:
+        _this.pool, _this.count, _this.is_worker = pool, count, True
+        if torch:
+            torch.get_num_threads()  # A thread's first call copies the process's setting, so make it first.
+            torch.set_num_threads(1)
+        _libraries().limit(limits=1, user_api="openmp")  # Each thread has its own limit.
+
+    pool = ThreadPoolExecutor(count, initializer=start_worker)
+    with library_threads(1):
+        _this.pool, _this.count = pool, count
+        try:
+            yield
+        finally:
+            _this.pool, _this.count = None, 0
+            pool.shutdown(cancel_futures=True)
+
+
+def map_in_threads(compute: Callable[[Item], Value], items: Sequence[Item]) -> Iterator[Value]:
+    """Yield ``compute(item)`` for each item, in order. A job may map too, and any idle thread then helps it."""
+    if len(items) < 2 or thread_count() < 2:
         yield from map(compute, items)
         return
-    has_grad = torch.is_grad_enabled()
+    with thread_pool():
+        assert _this.pool is not None
+        job = _with_grad_mode(compute)
+        futures, own = dict(enumerate(_this.pool.submit(job, item) for item in items)), {}
+        unclaimed = iter(range(len(items)) if _this.is_worker else ())
+        try:
+            for index in range(len(items)):
+                # A worker that only waited would be lost to the pool, so it takes the jobs that have not started.
+                while not futures[index].done() and (later := next(unclaimed, None)) is not None:
+                    if later >= index and futures[later].cancel():
+                        own[later] = compute(items[later])
+                future = futures.pop(index)
+                yield own.pop(index) if index in own else future.result()
+        finally:
+            for future in futures.values():
+                future.cancel()
 
-    def start_thread() -> None:
-        torch.get_num_threads()  # A thread's first call copies the process's setting, so make it first.
-        torch.set_num_threads(1)
-        torch.set_grad_enabled(has_grad)
 
-    with torch_threads(torch.get_num_threads()), ThreadPoolExecutor(count, initializer=start_thread) as pool:
-        yield from pool.map(compute, items)
-
-
-def run_jobs(jobs: Sequence[Callable[[], Value]]) -> list[Value]:
+def run_jobs(*jobs: Callable[[], Any]) -> list[Any]:
     """Return the result of every job. A job must not draw from a global random generator."""
     return list(map_in_threads(lambda job: job(), jobs))
 
 
-def usable_cores() -> int:
-    """Return how many cores this process may run on. A scheduler may have bound it to a few of the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    """Let torch use that many threads in this block."""
-    earlier = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
+def library_threads(count: int) -> Iterator[None]:
+    """Let torch, BLAS and scikit-learn use that many threads in this block."""
+    with ExitStack() as undo:
+        if torch := sys.modules.get("torch"):
+            undo.callback(torch.set_num_threads, torch.get_num_threads())
+        undo.enter_context(_libraries().limit(limits=count))
+        if torch:
+            torch.set_num_threads(count)
         yield
-    finally:
-        torch.set_num_threads(earlier)
+
+
+def _with_grad_mode(compute: Callable[[Item], Value]) -> Callable[[Item], Value]:
+    """Each thread has its own switch for torch's gradients, so a job is given its caller's."""
+    if not (torch := sys.modules.get("torch")):
+        return compute
+    has_grad = torch.is_grad_enabled()
+
+    def job(item: Item) -> Value:
+        with torch.set_grad_enabled(has_grad):
+            return compute(item)
+
+    return job
+
+
+def _libraries() -> ThreadpoolController:
+    """Finding the loaded libraries takes milliseconds, so it is done again only after an import."""
+    return _found_libraries(len(sys.modules))
+
+
+@lru_cache(maxsize=1)
+def _found_libraries(num_modules: int) -> ThreadpoolController:
+    return ThreadpoolController()

@@ -11,7 +11,7 @@ from nodelight.data.differentiable import with_gradient
 from nodelight.data.encoding import used_columns
 from nodelight.data.memory import as_datamodule
 from nodelight.errors import InputError
-from nodelight.graph.kinds import FeatureColumn
+from nodelight.graph.columns import FeatureColumn
 from nodelight.methods.attachment import Attachment
 from nodelight.parallel.ranks import ALONE
 

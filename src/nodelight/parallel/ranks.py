@@ -9,7 +9,7 @@ from torch import Tensor
 
 from nodelight.errors import InputError, TrainingError
 from nodelight.linalg.passes import Workers, result_bounds
-from nodelight.linalg.threads import torch_threads, usable_cores
+from nodelight.linalg.threads import library_threads, usable_cores
 from nodelight.parallel.group import Group
 from nodelight.parallel.mapped import MappedRows, broadcast
 
@@ -47,7 +47,7 @@ class Ranks(Group, Workers):
         result: Value | Exception | None = None
         if self.rank == 0:
             try:
-                with torch_threads(min(torch.get_num_threads() * self.leaders.count(0), usable_cores())):
+                with library_threads(min(torch.get_num_threads() * self.leaders.count(0), usable_cores())):
                     result = job()
             except (InputError, TrainingError) as error:  # Every rank then stops for the true reason.
                 result = error

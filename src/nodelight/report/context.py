@@ -72,7 +72,7 @@ class Context:
     @cached_property
     def degree(self) -> np.ndarray:
         """Each node's number of neighbours."""
-        return self.outputs.adj.counts.long().numpy()
+        return np.diff(self.outputs.adjacency.indptr).astype(np.int64)
 
     @cached_property
     def best_known(self) -> np.ndarray:

@@ -8,7 +8,7 @@ from nodelight.report.context import Context
 from nodelight.runs.ranking import centrality, highest_first
 
 LISTED = 30
-MAX_EDGES_TO_CLUSTER = 50_000
+MAX_EDGES_TO_CLUSTER = 1_000_000
 """A run with no clusters of its own needs a search for them, which would outlast the rest of a larger graph's page."""
 
 

@@ -69,10 +69,9 @@ class NodeMap:
         """Return up to ``size`` positions in ``nodes``, drawn at random, ascending."""
         return np.sort(np.random.default_rng(self.context.seed).permutation(len(self.nodes))[:size])
 
-    def among(self, adj: Csr) -> csr_array:
+    def among(self, matrix: csr_array) -> csr_array:
         """Return the part of a matrix over all nodes that concerns those on the page."""
-        matrix = adj.to_scipy()
-        return matrix if len(self.nodes) == len(adj) else matrix[self.nodes][:, self.nodes]
+        return matrix if len(self.nodes) == matrix.shape[0] else matrix[self.nodes][:, self.nodes]
 
     @cached_property
     def points(self) -> Tensor:
@@ -80,7 +79,9 @@ class NodeMap:
         if self.embedding is not None:
             return unit_rows(self.embedding[rows].float()).nan_to_num()
         x = context.dataset.graph.x
-        return profiles(Csr.from_scipy(self.among(context.outputs.adj)), None if x is None else x[rows], context.seed)
+        return profiles(
+            Csr.from_scipy(self.among(context.outputs.adjacency)), None if x is None else x[rows], context.seed
+        )
 
     @cached_property
     def similar(self) -> Csr:
@@ -95,7 +96,7 @@ class NodeMap:
 
     @cached_property
     def _layout(self) -> tuple[np.ndarray, float]:
-        edges = Csr.from_scipy(self.among(self.context.outputs.adj)).symmetric_normalized()
+        edges = Csr.from_scipy(self.among(self.context.outputs.adjacency)).symmetric_normalized()
         # A few of a node's edges are enough to place it.
         draws = torch.from_numpy(np.random.default_rng(self.context.seed).random(len(edges.col), np.float32))
         edges = edges.where(draws * edges.counts[edges.row] < EDGES_PER_NODE)
@@ -107,7 +108,7 @@ class NodeMap:
                 pairs = pairs.with_values(torch.where(apart, BETWEEN_GROUPS * pairs.values, pairs.values))
             parts.append(pairs.row_normalized().to_scipy())
         affinity = (1 - SIMILAR_SHARE) * parts[0] + SIMILAR_SHARE * parts[1]
-        places = force_layout(affinity, self.points, groups, self.context.seed)
+        places = force_layout(affinity, self.points.numpy(), groups, self.context.seed)
         width, height = np.ptp(places, axis=0).clip(1e-9)
         places[:, 0] *= np.clip(ASPECT * height / width, 1, 1.3)  # A round map would leave the frame's sides empty.
         places = spread(places, self.context.seed)

@@ -60,7 +60,7 @@ class Report(Context):
         payload.add_nodes()
         payload.add_edges()
         if attention := self.prediction.attention:
-            payload.add_ranked("attended", Csr.from_scipy(node_map.among(strongest_neighbours(attention))))
+            payload.add_ranked("attended", Csr.from_scipy(node_map.among(strongest_neighbours(attention).to_scipy())))
         payload.add_fields(fields := view.fields())
         payload.add_groupings(view.groupings, legends)
         payload.add("suggestions", view.suggestions(node_map.position))

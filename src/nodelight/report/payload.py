@@ -89,9 +89,9 @@ class Payload:
     def add_edges(self) -> None:
         """Add each edge once, as the gaps between each node's targets, which compress well."""
         outputs = self.context.outputs
-        rows, both = outputs.edges, self.map.among(outputs.adj)
+        rows, both = outputs.edges, self.map.among(outputs.adjacency)
         directed = isinstance(rows, EdgeTable) and rows.directed
-        edges = self.map.among(Csr.from_scipy(rows.out_adjacency)) if rows and directed else scipy.sparse.triu(both)
+        edges = self.map.among(rows.out_adjacency) if rows and directed else scipy.sparse.triu(both)
         if edges.nnz > MAX_EDGES:
             per_node = MAX_EDGES // both.shape[0]
             kept = Csr.from_scipy(both).topk_per_row(per_node).to_scipy()

@@ -1,23 +1,18 @@
-"""What a run folder keeps so that ``links`` can score pairs as the run would: the features, and the hidden edges."""
+"""What a run folder keeps so that ``links`` can score pairs as the run would."""
 
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse
-import torch
 
-from nodelight.graph.attributed import FeatureColumn
-from nodelight.linalg.csr import Csr, Features, entries
-from nodelight.tasks.base import Task
-from nodelight.tasks.dataset import Dataset
-from nodelight.tasks.links.task import LinkTask, zero_pairs
+from nodelight.graph.columns import FeatureColumn
+from nodelight.linalg.scipy_rows import Matrix
 from nodelight.writing import atomic_write
 
 FEATURES = "features.npz"
-MAX_ENTRIES = 2**26
 OPTIONAL_ARRAYS = ("hidden_relation", "shown", "zero_pairs")
 
 
@@ -34,9 +29,10 @@ class RunFeatures:
         hidden_relation: The number of each one's relation, ``[P]``, if they were hidden as triples.
         shown: Which rows of the edges the method saw, if ``hidden`` does not settle that.
         zero_pairs: The pairs whose rows were dropped for a weight of 0, ``[2, Z]``.
+        ranker: AutoLink's state on a graph without relations, as arrays and plain values, which need no torch to read.
     """
 
-    x: Features | None = None
+    x: Matrix | None = None
     names: list[str] = field(default_factory=list)
     columns: list[FeatureColumn] = field(default_factory=list)
     hidden: np.ndarray = field(default_factory=lambda: np.zeros((2, 0), np.int64))
@@ -44,33 +40,26 @@ class RunFeatures:
     hidden_relation: np.ndarray | None = None
     shown: np.ndarray | None = None
     zero_pairs: np.ndarray = field(default_factory=lambda: np.zeros((2, 0), np.int64))
-
-    @classmethod
-    def of(cls, dataset: Dataset, task: Task) -> Self:
-        """Take them from a run's dataset. Very many features are kept only for a links run, whose trees need them."""
-        graph, held_out = dataset.graph, dataset.held_out
-        kept = graph.x is not None and (isinstance(task, LinkTask) or entries(graph.x).numel() <= MAX_ENTRIES)
-        features = cls(graph.x, dataset.feature_names, graph.columns) if kept else cls()
-        if held_out is not None and held_out.members is None:
-            features.hidden, features.hidden_by_time = held_out.edges.numpy(), held_out.by_time
-            features.hidden_relation = None if held_out.relation is None else held_out.relation.numpy()
-            features.shown = None if held_out.shown is None else held_out.shown.numpy()
-        features.zero_pairs = zero_pairs(dataset)
-        return features
+    ranker: dict[str, Any] | None = None
 
     def write(self, folder: Path) -> None:
         """Write the file, unless there is nothing to put in it."""
         arrays = {}
-        if isinstance(self.x, Csr):
-            x = self.x.to_scipy()
-            arrays = {"data": x.data, "indices": x.indices.astype(np.int32), "indptr": x.indptr}
+        if isinstance(self.x, np.ndarray):
+            arrays = {"x": self.x}
         elif self.x is not None:
-            arrays = {"x": self.x.numpy()}
+            arrays = {"data": self.x.data, "indices": self.x.indices.astype(np.int32), "indptr": self.x.indptr}
         arrays |= {name: part for name in OPTIONAL_ARRAYS if (part := getattr(self, name)) is not None and part.size}
-        if not arrays and not self.hidden.size:
+        if not arrays and not self.hidden.size and self.ranker is None:
             return
+
+        def set_aside(array: np.ndarray) -> dict[str, str]:
+            arrays[name := f"ranker_{len(arrays)}"] = array
+            return {"array": name}
+
         columns = [(name, kind, part.start, part.stop) for name, kind, part in self.columns]
-        text = json.dumps({"names": self.names, "columns": columns, "hidden_by_time": self.hidden_by_time})
+        about = {"names": self.names, "columns": columns, "hidden_by_time": self.hidden_by_time, "ranker": self.ranker}
+        text = json.dumps(about, default=set_aside)
         with atomic_write(folder / FEATURES) as part:
             np.savez(
                 part, allow_pickle=False, hidden=self.hidden, json=np.frombuffer(text.encode(), np.uint8), **arrays
@@ -82,11 +71,12 @@ class RunFeatures:
         if not (folder / FEATURES).exists():
             return cls()
         with np.load(folder / FEATURES) as file:
-            about, arrays = json.loads(file["json"].tobytes()), dict(file)
-        x: Features | None = torch.from_numpy(arrays["x"]) if "x" in arrays else None
+            arrays = dict(file)
+        about = json.loads(arrays["json"].tobytes(), object_hook=lambda own: arrays.get(own.get("array", ""), own))
+        x = arrays.get("x")
         if "data" in arrays:
             shape = len(arrays["indptr"]) - 1, len(about["names"])
-            x = Csr.from_scipy(scipy.sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape))
+            x = scipy.sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
         columns = [FeatureColumn(name, kind, slice(start, stop)) for name, kind, start, stop in about["columns"]]
-        optional = {name: arrays[name] for name in OPTIONAL_ARRAYS if name in arrays}
+        optional = {name: arrays[name] for name in OPTIONAL_ARRAYS if name in arrays} | {"ranker": about.get("ranker")}
         return cls(x, about["names"], columns, arrays["hidden"], about["hidden_by_time"], **optional)

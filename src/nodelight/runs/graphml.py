@@ -1,27 +1,23 @@
 """A finished run as GraphML that opens ready in Gephi: named, placed and coloured."""
 
 import colorsys
-import re
 from pathlib import Path
-from typing import Any
 
-import networkx
 import numpy as np
 import pandas as pd
-import torch
+from scipy.sparse import diags_array
 
-from nodelight.graph.features import unit_rows
-from nodelight.graph.layout import layout
-from nodelight.graph.smoothing import structural_features
+from nodelight.graph.layout import force_layout
 from nodelight.io.edge_table import EdgeTable, pair_keys
-from nodelight.linalg.randomness import gaussian, sample_rows
-from nodelight.linalg.tensors import blocks
+from nodelight.linalg.scipy_rows import row_lengths
+from nodelight.linalg.threads import run_jobs
+from nodelight.runs.links import edge_rows
 from nodelight.runs.ranking import centrality
 from nodelight.runs.saved import Outputs
+from nodelight.runs.xml_rows import write_tables
 from nodelight.writing import atomic_write
 
-NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-MAX_LAID_OUT = 10_000
+START_WIDTH, START_HOPS = 8, 8
 GREY = (170, 170, 170)
 
 
@@ -31,42 +27,16 @@ def write_graphml(outputs: Outputs, path: Path) -> None:
     Gephi shows ``label`` as a node's name, so the class is ``predicted_label``. A column of the user's whose name is
     taken gets the prefix ``own_``.
     """
-    directory, adj = outputs.directory, outputs.adj
-    keys = _xml_ids(directory.keys.tolist())
+    directory, edges = outputs.directory, edge_rows(outputs)
+    drawing, ranks, (ends, columns) = run_jobs(
+        lambda: _drawing(outputs),
+        lambda: {measure: centrality(outputs, measure) for measure in ("pagerank", "bridging")},
+        lambda: _merged(edges),
+    )
     nodes = outputs.predictions.drop(columns="id").rename(columns={"label": "predicted_label"})
-    ranks = {measure: centrality(outputs, measure) for measure in ("pagerank", "bridging")}
-    nodes = nodes.assign(label=directory.display, **ranks, **_drawing(outputs))
-    upper = adj.where(adj.row < adj.col)
-    edges = outputs.edges or EdgeTable(len(adj), upper.row.numpy(), upper.col.numpy(), upper.values.double().numpy())
-    graph = networkx.DiGraph() if edges.directed else networkx.Graph()
-    graph.add_nodes_from(zip(keys, _records(_with_user_columns(nodes, outputs.attributes))))
-    source, target, columns = _merged(edges)
-    graph.add_edges_from(zip((keys[node] for node in source), (keys[node] for node in target), _records(columns)))
-    with atomic_write(path) as part:
-        networkx.write_graphml_xml(graph, part)
-
-
-def _escaped(text: str) -> str:
-    return NOT_XML.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
-
-
-def _xml_ids(keys: list[str]) -> list[str]:
-    """XML cannot hold some characters, so they are escaped. If that makes two ids alike, so are backslashes."""
-    escaped = list(map(_escaped, keys))
-    return escaped if len(set(escaped)) == len(keys) else [_escaped(key.replace("\\", "\\\\")) for key in keys]
-
-
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Return each row's non-empty cells, by column."""
-    names = _xml_ids(list(table.columns))
-    return [
-        {
-            name: _escaped(cell) if isinstance(cell, str) else cell
-            for name, cell in zip(names, row)
-            if not pd.isna(cell) and cell != ""
-        }
-        for row in zip(*(cells.tolist() for _, cells in table.items()))
-    ]
+    nodes = _with_user_columns(nodes.assign(label=directory.display, **ranks, **drawing), outputs.attributes)
+    with atomic_write(path) as part, part.open("wb") as file:
+        write_tables(file, directory.keys, nodes, ends, columns, edges.directed)
 
 
 def _with_user_columns(ours: pd.DataFrame, theirs: pd.DataFrame | None) -> pd.DataFrame:
@@ -84,7 +54,7 @@ def _with_user_columns(ours: pd.DataFrame, theirs: pd.DataFrame | None) -> pd.Da
     return pd.DataFrame(columns)
 
 
-def _merged(edges: EdgeTable) -> tuple[list[int], list[int], pd.DataFrame]:
+def _merged(edges: EdgeTable) -> tuple[tuple[np.ndarray, np.ndarray], pd.DataFrame]:
     """One edge for each pair, with its total weight, its span in time, and the columns on which its rows agree."""
     keys = edges.source << 32 | edges.target if edges.directed else pair_keys(edges.source, edges.target)
     pairs, slot = np.unique(keys, return_inverse=True)
@@ -96,12 +66,12 @@ def _merged(edges: EdgeTable) -> tuple[list[int], list[int], pd.DataFrame]:
     if edges.columns is not None:
         groups = edges.columns.astype("str").reset_index(drop=True).groupby(slot)
         theirs = groups.first().where(groups.nunique() == 1)
-    return (pairs >> 32).tolist(), (pairs & 0xFFFFFFFF).tolist(), _with_user_columns(ours, theirs)
+    return (pairs >> 32, pairs & 0xFFFFFFFF), _with_user_columns(ours, theirs)
 
 
 def _drawing(outputs: Outputs) -> dict[str, np.ndarray]:
     """The attributes that Gephi reads as a node's position, colour and size."""
-    degrees = outputs.adj.counts.double().numpy()
+    degrees = row_lengths(outputs.adjacency)
     x, y = _positions(outputs).T
     r, g, b = _colours(outputs.predictions).T
     return {
@@ -115,19 +85,18 @@ def _drawing(outputs: Outputs) -> dict[str, np.ndarray]:
 
 
 def _positions(outputs: Outputs) -> np.ndarray:
-    """Lay out the nodes. On a large graph a sample is laid out, and the rest go beside their nearest."""
-    points, cpu = structural_features(outputs.adj), torch.device("cpu")
-    if outputs.embeddings is not None:
-        points = torch.cat([points, unit_rows(torch.from_numpy(outputs.embeddings))], dim=1)
-    chosen = sample_rows(len(points), MAX_LAID_OUT, 0, cpu)
-    places = layout(points[chosen])
-    places = (places - places.mean(0)) / places.std().clamp(min=1e-9)
-    if len(chosen) < len(points):
-        anchors = unit_rows(points[chosen]).T
-        places = places[torch.cat([(points[rows] @ anchors).argmax(1) for rows in blocks(len(points), len(chosen))])]
+    """Lay the nodes out along their edges, starting from their embedding. Each group is drawn together."""
+    adj, draws = outputs.adjacency, np.random.default_rng(0)
+    step = (diags_array(1 / adj.sum(axis=1).clip(1e-30)) @ adj).tocsr()
+    if (points := outputs.embeddings) is None:
+        points = draws.standard_normal((adj.shape[0], START_WIDTH), np.float32)
+        for _ in range(START_HOPS):
+            points = (points + step @ points) / 2
+    answer = outputs.predictions.filter(["cluster", "label"])
+    places = force_layout(step, points, pd.factorize(answer.iloc[:, 0])[0] if answer.shape[1] else None).astype(float)
     # The spread grows with the graph, and the jitter separates identical nodes.
-    places = 30 * len(points) ** 0.5 * (places + 0.02 * gaussian(len(points), 2, 0, cpu))
-    return places.double().numpy().round(2)
+    places = places / max(1e-9, places.std()) + 0.02 * draws.standard_normal(places.shape)
+    return (30 * len(places) ** 0.5 * places).round(2)
 
 
 def _colours(table: pd.DataFrame) -> np.ndarray:

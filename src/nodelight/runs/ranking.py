@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import unknown
-from nodelight.estimators.base import Context
-from nodelight.estimators.communities.estimator import CommunityEstimator
-from nodelight.graph.attributed import Graph
 from nodelight.graph.centrality.measures import betweenness, bridging, core_numbers, pagerank
+from nodelight.graph.host_network import Network
+from nodelight.graph.leiden import leiden
+from nodelight.linalg.scipy_rows import row_lengths
 from nodelight.runs.saved import Outputs
-from nodelight.tasks.dataset import id_keys
 
 Measure = Literal["pagerank", "degree", "betweenness", "core", "bridging"]
 MEASURES = get_args(Measure)
@@ -21,7 +20,7 @@ def centrality(outputs: Outputs, measure: str) -> np.ndarray:
     """Return every node's score, ``[N]``. Degree and bridging are in the unit of the user's weights."""
     if measure not in MEASURES:
         raise unknown("measure", measure, MEASURES)
-    edges, adj = outputs.edges, outputs.adj.to_scipy()
+    edges, adj = outputs.edges, outputs.adjacency
     directed, unit = edges is not None and edges.directed, 1.0 if edges is None else edges.unit
     out_adj = edges.out_adjacency if edges is not None and directed else adj
     if measure == "pagerank":
@@ -35,7 +34,7 @@ def centrality(outputs: Outputs, measure: str) -> np.ndarray:
 
 def highest_first(outputs: Outputs, scores: np.ndarray) -> np.ndarray:
     """Return the nodes from the highest score. Ties go to the larger degree."""
-    return np.lexsort((-outputs.adj.counts.numpy(), -scores))
+    return np.lexsort((-row_lengths(outputs.adjacency), -scores))
 
 
 def ranking(outputs: Outputs, measure: str, count: int | None) -> pd.DataFrame:
@@ -47,10 +46,8 @@ def ranking(outputs: Outputs, measure: str, count: int | None) -> pd.DataFrame:
 
 
 def _clusters(outputs: Outputs) -> np.ndarray:
-    """The run's own clusters, or else the communities that AutoCluster finds in its edges."""
+    """The run's own clusters, or else the communities that Leiden finds in its edges."""
     if "cluster" in outputs.predictions:
         return outputs.predictions["cluster"].to_numpy()
-    graph = Graph(outputs.adj, node_type=outputs.graph.node_type, node_keys=id_keys(outputs.directory.keys))
-    clusters = CommunityEstimator().fit(graph, Context()).predict(graph).clusters
-    assert clusters is not None
-    return clusters.numpy()
+    network = Network.from_scipy(outputs.adjacency)
+    return leiden(network, network.degrees / np.sqrt(network.degrees.sum() + 1e-9), np.random.default_rng(0))

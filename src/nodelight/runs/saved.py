@@ -6,27 +6,27 @@ import zipfile
 import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse
-import torch
 
 from nodelight.compat import FORMAT_VERSION, check_format
 from nodelight.errors import InputError
-from nodelight.graph.attributed import Graph
 from nodelight.io.directory import NodeDirectory
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import GraphTables
-from nodelight.linalg.csr import Csr
-from nodelight.linalg.tensors import blocks
+from nodelight.linalg.scipy_rows import budgeted, row_lengths
 from nodelight.runs.features import RunFeatures
 from nodelight.runs.folder import SUMMARY, RunFolder
-from nodelight.tasks.tensors import as_graph
 from nodelight.writing import atomic_write
 
-ARRAY_FILES = ("predictions", "embeddings", "graph", "graph_edges", "graph_nodes", "features")
+if TYPE_CHECKING:
+    from nodelight.graph.attributed import Graph
+    from nodelight.linalg.csr import Csr
+
+ARRAY_FILES = ("predictions", "embeddings", "graph", "graph_edges", "graph_nodes", "features", "links")
 """The binary files, whose damage could pass unseen, so ``run.json`` holds their checksums."""
 
 
@@ -39,22 +39,31 @@ class Outputs:
         embeddings: float32, rows in that order, if the method embeds.
         metrics: Flat keys; scores are fractions.
         history: One row an epoch.
-        adj: The graph's edges, with any that were held out.
+        adjacency: The graph's edges as a SciPy matrix, with any that were held out.
         info: The method, the graph, the versions, and what the run said.
-        edges: The edges as rows, if they hold more than ``adj`` does: a direction, times, columns or another unit.
+        edges: The edges as rows, if they hold more than that does: a direction, times, columns or another unit.
         attributes: The user's own columns of the node table, other than the ignored ones.
         features: The encoded attributes and the held-out edges, which ``links`` reads.
+        first_links: The rows of ``links.csv``, if the run lists links.
     """
 
     predictions: pd.DataFrame
     embeddings: np.ndarray | None
     metrics: dict[str, float]
     history: pd.DataFrame
-    adj: Csr
+    adjacency: scipy.sparse.csr_array
     info: dict[str, Any] = field(default_factory=dict)
     edges: EdgeTable | None = None
     attributes: pd.DataFrame | None = None
     features: RunFeatures = field(default_factory=RunFeatures)
+    first_links: pd.DataFrame | None = None
+
+    @property
+    def adj(self) -> "Csr":
+        """``adjacency`` as a matrix of tensors."""
+        from nodelight.tasks.tensors import as_csr
+
+        return as_csr(self.adjacency)
 
     @property
     def directory(self) -> NodeDirectory:
@@ -62,8 +71,13 @@ class Outputs:
         return NodeDirectory(self.predictions.filter(["id", "name", "type"]))
 
     @property
-    def graph(self) -> Graph:
+    def graph(self) -> "Graph":
         """The edges, with their direction and times, and the nodes' types. It has no features or labels."""
+        import torch
+
+        from nodelight.graph.attributed import Graph
+        from nodelight.tasks.tensors import as_graph
+
         node_type = self.directory.node_type
         if self.edges is not None:
             return as_graph(self.edges, node_type)
@@ -88,10 +102,11 @@ def write_outputs(folder: RunFolder, outputs: Outputs) -> None:
         with atomic_write(folder.path / "embeddings.npy") as part:
             np.save(part, outputs.embeddings)
     with atomic_write(folder.path / "graph.npz") as part:
-        scipy.sparse.save_npz(part, _upper_half(outputs.adj.to_scipy()), compressed=False)
-    for name, table in {"edges": outputs.edges and outputs.edges.to_frame(), "nodes": outputs.attributes}.items():
+        scipy.sparse.save_npz(part, _upper_half(outputs.adjacency), compressed=False)
+    tables = {"graph_edges": outputs.edges and outputs.edges.to_frame(), "graph_nodes": outputs.attributes}
+    for name, table in (tables | {"links": outputs.first_links}).items():
         if isinstance(table, pd.DataFrame):
-            with atomic_write(folder.path / f"graph_{name}.parquet") as part:
+            with atomic_write(folder.path / f"{name}.parquet") as part:
                 table.to_parquet(part, index=False)
     outputs.features.write(folder.path)
     if len(outputs.history.columns):
@@ -113,7 +128,7 @@ def read_outputs(folder: Path) -> Outputs:
     if not is_finished(folder):
         raise InputError(f"{folder} is not a finished run. If it holds model.ckpt, resume it with fit --ckpt_path.")
     embeddings, metrics, history = (folder / name for name in ("embeddings.npy", "metrics.json", "history.csv"))
-    edges, nodes = folder / "graph_edges.parquet", folder / "graph_nodes.parquet"
+    edges, nodes, links = (folder / f"{name}.parquet" for name in ("graph_edges", "graph_nodes", "links"))
     try:
         info = json.loads((folder / SUMMARY).read_text("utf-8"))
         check_format(info.pop("format"), folder)
@@ -128,11 +143,12 @@ def read_outputs(folder: Path) -> Outputs:
             np.load(embeddings) if embeddings.exists() else None,
             json.loads(metrics.read_text("utf-8")) if metrics.exists() else {},
             pd.read_csv(history) if history.exists() else pd.DataFrame(),
-            Csr.from_scipy(upper + upper.T),
+            scipy.sparse.csr_array(upper + upper.T, dtype=np.float32),
             info,
             EdgeTable.from_frame(pd.read_parquet(edges), upper.shape[0]) if edges.exists() else None,
             pd.read_parquet(nodes) if nodes.exists() else None,
             RunFeatures.read(folder),
+            pd.read_parquet(links) if links.exists() else None,
         )
     except InputError:
         raise
@@ -152,7 +168,7 @@ def read_outputs(folder: Path) -> Outputs:
 def _upper_half(adj: scipy.sparse.csr_array) -> scipy.sparse.csr_array:
     """The entries above the diagonal, found without an array of every entry's row."""
     above, counts = np.empty(adj.nnz, bool), np.zeros(adj.shape[0] + 1, np.int64)
-    for rows in blocks(adj.shape[0], 8 * (1 + adj.nnz // adj.shape[0])):
+    for rows in budgeted(4 * row_lengths(adj)):
         starts = adj.indptr[rows.start : rows.stop + 1]
         row, entries = np.repeat(np.arange(len(starts) - 1), np.diff(starts)), slice(starts[0], starts[-1])
         above[entries] = adj.indices[entries] > row + rows.start

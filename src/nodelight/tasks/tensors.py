@@ -22,6 +22,11 @@ def as_features(matrix: Matrix) -> Features:
     return torch.from_numpy(matrix) if isinstance(matrix, np.ndarray) else as_csr(matrix)
 
 
+def as_matrix(x: Features | None) -> Matrix | None:
+    """Return any features as an array or a SciPy matrix, on the host."""
+    return None if x is None else x.to_scipy() if isinstance(x, Csr) else x.cpu().numpy()
+
+
 def as_graph(edges: EdgeTable, node_type: np.ndarray | None) -> Graph:
     """Return a graph of these edges, with their direction and times, and with no features or labels yet."""
     node_type = edges.sides(node_type)

@@ -8,7 +8,8 @@ from torch_geometric.data import HeteroData
 import nodelight as nl
 from nodelight.estimators.ensemble.related import with_related_columns
 from nodelight.graph.attributed import Graph
-from nodelight.graph.kinds import FeatureColumn, NodeKind, Relation
+from nodelight.graph.columns import FeatureColumn
+from nodelight.graph.kinds import NodeKind, Relation
 from tests.helpers import adjacency, close, fit
 
 

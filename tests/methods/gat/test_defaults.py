@@ -5,7 +5,7 @@ import torch
 from torch_geometric.data import Data
 
 import nodelight as nl
-from nodelight.graph.attributed import FeatureColumn
+from nodelight.graph.columns import FeatureColumn
 from nodelight.io.homophily import homophily
 from nodelight.methods.gat.defaults import PRIOR_LINKS, disagreement, scaled_features
 from tests.helpers import adjacency, close, fit

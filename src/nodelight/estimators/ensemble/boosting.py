@@ -21,7 +21,7 @@ from nodelight.estimators.ensemble.objectives import Number, Objective, OneClass
 from nodelight.estimators.trees import BoostedTrees
 from nodelight.linalg.passes import by_rows
 from nodelight.linalg.randomness import sample_rows
-from nodelight.linalg.tensors import blocks
+from nodelight.linalg.tensors import as_arrays, as_tensors, blocks
 
 CANDIDATES, MAX_CLASS_FLAGS = 5, 20
 MAX_PAIRS, MAX_NODES = 60_000, 150_000
@@ -77,13 +77,14 @@ class Pairs:
 
     def scores(self, forest: Forest, nodes: Tensor) -> Tensor:
         """Return the mean of the models' scores for these nodes, ``[n, C]``. Unpaired classes keep the linear ones."""
-        models = [BoostedTrees(**state) for state in forest]
+        models = [BoostedTrees(**as_arrays(state)) for state in forest]
         parts = blocks(len(nodes), self.per_node * self.table.shape[1] + self.linear.shape[1])
         return by_rows(lambda part: self._scores(models, nodes[part]), parts)
 
     def _scores(self, models: list[BoostedTrees], nodes: Tensor) -> Tensor:
         rows, classes = self.rows(nodes)
-        raw = torch.stack([model(rows) for model in models]).mean(0).view_as(classes)
+        host = rows.numpy(force=True)
+        raw = torch.from_numpy(np.mean([model(host) for model in models], 0)).to(rows.device).view_as(classes)
         if self.is_binary:
             return torch.cat([-raw, raw], dim=1) / 2
         scores = self._odds(nodes).scatter(1, classes, raw)
@@ -136,7 +137,7 @@ def _fit_fold(
     )
     deadline = folds.deadline.part(time_share)
     _boost(model, (x, y), _examples(pairs, folds, hidden, most // 4, seed), deadline)
-    trees, nodes = BoostedTrees.from_sklearn(model).state(), folds.nodes[hidden]
+    trees, nodes = as_tensors(BoostedTrees.from_sklearn(model).state()), folds.nodes[hidden]
     scores = pairs.scores([trees], nodes)
     if may_drop and fold == 0 and len(nodes) >= MIN_FOLD_SIZE_TO_DROP:
         own, linear = (folds.objective.losses(s, folds.targets[hidden]).mean() for s in (scores, pairs.linear[nodes]))

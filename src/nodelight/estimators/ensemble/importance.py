@@ -6,7 +6,7 @@ from torch import Tensor
 from nodelight.estimators.ensemble.linear import Design
 from nodelight.estimators.ensemble.model import Model, Views, combine
 from nodelight.estimators.ensemble.objectives import Objective
-from nodelight.graph.attributed import FeatureColumn
+from nodelight.graph.columns import FeatureColumn
 from nodelight.linalg.randomness import generator, sample_rows
 from nodelight.linalg.tensors import BLOCK_ENTRIES
 

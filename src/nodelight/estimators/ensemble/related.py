@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from nodelight.graph.attributed import Graph
+from nodelight.graph.columns import FeatureColumn
 from nodelight.graph.features import row_norms, scale_columns, side_by_side
-from nodelight.graph.kinds import FeatureColumn, Relation, lacking_a_reverse
+from nodelight.graph.kinds import Relation, lacking_a_reverse
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.products import pruned_product
 from nodelight.linalg.tensors import inverse

@@ -14,6 +14,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from torch import Tensor
 
 from nodelight.estimators.trees import BoostedTrees
+from nodelight.linalg.tensors import as_arrays, as_tensors
 
 BINS, MAX_BINNED_ROWS = 64, 50_000
 TREES = {"max_leaf_nodes": 12, "max_features": 0.3, "l2_regularization": 10.0, "min_samples_leaf": 30}
@@ -84,14 +85,13 @@ def fit_trees(shown: Sample, hidden: Sample, seed: int) -> dict[str, Tensor]:
     settings = FAST_BOOSTING if is_large else BOOSTING
     model = _booster(shown, seed, early_stopping=bool(len(hidden.y)), **settings)
     held = {"X_val": hidden.x, "y_val": hidden.y, "sample_weight_val": hidden.weight} if len(hidden.y) else {}
-    return BoostedTrees.from_sklearn(model.fit(_with_no_empty_column(shown.x), shown.y, shown.weight, **held)).state()
+    model.fit(_with_no_empty_column(shown.x), shown.y, shown.weight, **held)
+    return as_tensors(BoostedTrees.from_sklearn(model).state())
 
 
 def tree_scores(state: dict[str, Tensor], bins: np.ndarray, num_classes: int) -> np.ndarray:
-    trees, x = BoostedTrees(**state), torch.from_numpy(bins)
-    if num_classes <= 2:
-        return trees(x).numpy()
-    return trees.probabilities(x, num_classes).log().clamp(min=ABSENT).numpy()
+    trees = BoostedTrees(**as_arrays(state))
+    return trees(bins) if num_classes <= 2 else np.log(trees.probabilities(bins, num_classes).clip(np.exp(ABSENT)))
 
 
 def fit_linear(sample: Sample) -> Tensor:

@@ -1,6 +1,5 @@
 """AutoLink's algorithm, with a plain ``fit`` and ``predict``."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -9,15 +8,15 @@ import torch
 
 from nodelight.errors import InputError
 from nodelight.estimators.base import Context
-from nodelight.estimators.links.attributes import Attributes
-from nodelight.estimators.links.folds import has_a_future
 from nodelight.estimators.links.ranker import PairRanker
 from nodelight.estimators.links.training import NUM_TREES
 from nodelight.graph.attributed import Graph
 from nodelight.graph.links.flags import rare_flags
 from nodelight.graph.links.pairs import LinkGraph
 from nodelight.graph.links.triples import TripleGraph
+from nodelight.linalg.tensors import as_arrays, as_tensors
 from nodelight.tasks.links.task import ScoredLinks
+from nodelight.tasks.tensors import as_matrix
 
 if TYPE_CHECKING:  # It is imported when it is needed, since it loads numba.
     from nodelight.estimators.links.triple_ranker import TripleRanker
@@ -46,32 +45,27 @@ class LinkEstimator:
         if graph.is_typed:
             from nodelight.estimators.links import triple_ranker
 
-            ranker = triple_ranker.TripleRanker.fit(self.triples(own), rare_flags(own.x, own.num_nodes), context)
+            ranker = triple_ranker.TripleRanker.fit(
+                self.triples(own), rare_flags(as_matrix(own.x), own.num_nodes), context
+            )
             context.stage("listing links")
             return FittedLinks(self, ranker.state(own.node_keys), context, (graph, ranker))
         ranker = self.pair_ranker(own, context)
         ranker.fit(self.num_trees, context.stage)
         context.stage("listing links")
-        return FittedLinks(self, ranker.state(), context, (graph, ranker))
+        return FittedLinks(self, as_tensors(ranker.state()), context, (graph, ranker))
 
     def restore(self, state: Any, context: Context) -> "FittedLinks":
         """Return the fitted model whose ``state_dict`` that is."""
         return FittedLinks(self, state, context)
 
-    def pair_ranker(self, graph: Graph, context: Context, clocks: Sequence[bool] = (True, False)) -> PairRanker:
-        """Return a ranker, which has learned nothing yet, of a graph on the CPU.
-
-        Args:
-            clocks: The values of ``by_user`` to try in ``has_a_future``. If none passes, the times are dropped.
-        """
+    def pair_ranker(self, graph: Graph, context: Context, state: Any = None) -> PairRanker:
+        """Return a ranker, which has learned nothing yet, of a graph on the CPU."""
         links = replace(LinkGraph.of(graph if self.use_time else replace(graph, events=None)), repeats=self.repeats)
-        if links.time is not None and not any(has_a_future(links, by_user) for by_user in clocks):
+        ranker = PairRanker.of(links, as_matrix(graph.x), graph.columns, context.seed, state)
+        if links.time is not None and ranker.links.time is None:
             context.note("The times are not used, because they do not tell early edges from late ones.")
-            links = replace(links, time=None)
-        if self.repeats and links.time is None:
-            raise InputError("repeats ranks the next rows of a log, so it needs times that tell early rows from late.")
-        x, columns = graph.x, [column.features for column in graph.columns]
-        return PairRanker(links, lambda: None if x is None else Attributes(x, columns, context.seed), context.seed)
+        return ranker
 
     def triples(self, graph: Graph, like: dict[str, bool] | None = None) -> TripleGraph:
         """Return the triples of a graph on the CPU. Times are kept if they tell the latest tenth from most others."""
@@ -104,11 +98,11 @@ class FittedLinks:
         if graph.is_typed:
             from nodelight.estimators.links import triple_ranker
 
-            links, flags = self.estimator.triples(own, state["relations"]), rare_flags(own.x, own.num_nodes)
+            links, flags = self.estimator.triples(own, state["relations"]), rare_flags(as_matrix(own.x), own.num_nodes)
             ranker = triple_ranker.TripleRanker.restore(state, links, flags, own.node_keys, is_new)
         else:
-            ranker = self.estimator.pair_ranker(own, self.context, state.get("clocks", (True, False)))
-            ranker.restore(state, is_new)
+            ranker = self.estimator.pair_ranker(own, self.context, state)
+            ranker.restore(as_arrays(state), is_new)
         self._latest = graph, ranker
         return ranker
 
@@ -119,7 +113,8 @@ class FittedLinks:
         self.context.note(str(forecast))
         said = {name: value for name, value in asdict(forecast).items() if value is not None}
         details = {"forecast": said, "uses_time": ranker.links.time is not None, "new_graph": is_new}
-        return ScoredLinks(embedding=torch.from_numpy(ranker.embedding), details=details, scorer=ranker)
+        plain = None if graph.is_typed else as_arrays(self.state) | {"repeats": self.estimator.repeats}
+        return ScoredLinks(embedding=torch.from_numpy(ranker.embedding), details=details, scorer=ranker, ranker=plain)
 
     def state_dict(self) -> Any:
         """Return all that was learned."""

@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-import scipy.linalg
+import scipy
 from scipy.sparse import csr_array, diags_array, eye_array
 
 from nodelight.estimators.links.attributes import Attributes, unit

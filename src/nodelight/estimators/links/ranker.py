@@ -1,23 +1,32 @@
 """Scoring and listing the pairs of a graph without relations."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, TypedDict
+from typing import Any, Self, TypedDict
 
 import numpy as np
-import torch
 
 from nodelight.errors import InputError
-from nodelight.estimators.links.attributes import Attributes
+from nodelight.estimators.links.attributes import MAX_NODES_WITHOUT_TORCH, Attributes
 from nodelight.estimators.links.features import PairFeatures
-from nodelight.estimators.links.folds import FUTURE_SHARE, fold_count, hidden_share, log_progress, new_nodes, user_pace
+from nodelight.estimators.links.folds import (
+    FUTURE_SHARE,
+    fold_count,
+    has_a_future,
+    hidden_share,
+    log_progress,
+    new_nodes,
+    user_pace,
+)
 from nodelight.estimators.links.forecast import calibration, chance, forecast_from, with_range
 from nodelight.estimators.links.noise import Mixture, NoisePairs, choose_mixture
 from nodelight.estimators.links.retrieval import NodeCandidates, graph_candidates
-from nodelight.estimators.links.training import describe, fit_trees
+from nodelight.estimators.links.training import NUM_TREES, describe, fit_trees
 from nodelight.estimators.trees import BoostedTrees
+from nodelight.graph.columns import FeatureColumn
 from nodelight.graph.links.pairs import LinkGraph
+from nodelight.linalg.scipy_rows import Matrix
 from nodelight.linalg.threads import map_in_threads
 from nodelight.messages import progress
 from nodelight.tasks.links.scorers import FORECAST_LENGTH, LISTED, Answers, Forecast, LinkScorer, Ranking
@@ -30,18 +39,18 @@ MAX_EXACT_PAIRS = 2**17
 class PairState(TypedDict):
     """What a ranker has learned, and the head of its list, which then need not be found again."""
 
-    trees: dict[str, torch.Tensor] | None
+    trees: dict[str, np.ndarray] | None
     mixture: Mixture
     knows_new_nodes: bool
     layout: dict[str, bool] | None
     """What the trees' columns depend on besides the attributes."""
-    loadings: torch.Tensor | None
+    loadings: np.ndarray | None
     earlier: list[int]
     """For a log, how many of the first suggestions came true in earlier periods, latest first."""
     calibration: float
     """The factor on the odds that follows from those."""
-    keys: torch.Tensor
-    odds: torch.Tensor
+    keys: np.ndarray
+    odds: np.ndarray
 
 
 class PairRanker(LinkScorer):
@@ -58,7 +67,26 @@ class PairRanker(LinkScorer):
         self._ranked: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         self._candidates: dict[int, NodeCandidates] = {}
 
-    def fit(self, num_trees: int, stage: Callable[[str], None], backtests: int = MAX_BACKTESTS) -> None:
+    @classmethod
+    def of(
+        cls, links: LinkGraph, x: Matrix | None, columns: Sequence[FeatureColumn], seed: int, state: Any = None
+    ) -> Self:
+        """Return a ranker that has learned nothing yet. It drops times that do not tell early edges from late ones.
+
+        Args:
+            state: That which it will be given to ``restore``, if any.
+        """
+        state, parts = state or {}, [column.features for column in columns]
+        if links.time is not None and not any(has_a_future(links, own) for own in state.get("clocks", (True, False))):
+            links = replace(links, time=None)
+        if links.repeats and links.time is None:
+            raise InputError("repeats ranks the next rows of a log, so it needs times that tell early rows from late.")
+        in_torch = state.get("in_torch", links.num_nodes > MAX_NODES_WITHOUT_TORCH)
+        return cls(links, lambda: None if x is None else Attributes(x, parts, seed, in_torch), seed)
+
+    def fit(
+        self, num_trees: int = NUM_TREES, stage: Callable[[str], None] = lambda _: None, backtests: int = MAX_BACKTESTS
+    ) -> None:
         """Learn from edges that are hidden in turn. A log is then forecast from earlier moments, as a check."""
         self.trees = fit_trees(self.links, self.attributes, self._similar, self.mixture, num_trees, self.seed, stage)
         later = self.links
@@ -68,7 +96,7 @@ class PairRanker(LinkScorer):
                 break
             past = PairRanker(later.only(is_past), lambda: self.attributes, self.seed)
             past._similar = self._similar
-            past.fit(num_trees, lambda _: None, backtests=0)
+            past.fit(num_trees, backtests=0)
             # A node with no edge by then is in the graph because it will have one, which no forecast could know.
             keys = past.ranking(LISTED).keys
             listed = keys[(past.links.degree[np.stack(later.ends(keys))] > 0).all(axis=0)][:FORECAST_LENGTH]
@@ -79,13 +107,13 @@ class PairRanker(LinkScorer):
 
     def state(self) -> PairState:
         """What ``fit`` learned."""
-        keys, odds = (torch.from_numpy(part[:KEPT_PAIRS].copy()) for part in self._rank(LISTED))
+        keys, odds = (part[:KEPT_PAIRS].copy() for part in self._rank(LISTED))
         return {
             "trees": None if self.trees is None else self.trees.state(),
             "mixture": self.mixture,
             "knows_new_nodes": self.knows_new_nodes,
             "layout": self._layout,
-            "loadings": None if self.attributes is None else torch.from_numpy(self.attributes.loadings()),
+            "loadings": None if self.attributes is None else self.attributes.loadings(),
             "earlier": self.earlier,
             "calibration": self.calibration,
             "keys": keys,
@@ -95,10 +123,10 @@ class PairRanker(LinkScorer):
     def restore(self, state: Any, is_new: bool) -> None:
         """Take the state of a fit under the same seed. ``is_new`` says that it was a fit to another graph."""
         trees, self.mixture, self.calibration = state["trees"], state["mixture"], state["calibration"]
-        self.trees = None if trees is None else BoostedTrees(**{name: part.cpu() for name, part in trees.items()})
+        self.trees = None if trees is None else BoostedTrees(**trees)
         self.knows_new_nodes, self.earlier = state["knows_new_nodes"], state["earlier"]
         if not is_new:
-            self._ranked = {LISTED: (state["keys"].cpu().numpy(), state["odds"].cpu().numpy())}
+            self._ranked = {LISTED: (state["keys"], state["odds"])}
             return
         if (layout := state["layout"]) is None:
             raise InputError(
@@ -112,7 +140,7 @@ class PairRanker(LinkScorer):
                 had, has = ("with", "lacks") if was_there else ("without", "has")
                 raise InputError(f"The model was fitted to a graph {had} {what}, which this one {has}. Fit it again.")
         if self.attributes is not None:
-            self.attributes.align(state["loadings"].cpu().numpy())
+            self.attributes.align(state["loadings"])
 
     def score(self, keys: np.ndarray) -> np.ndarray:
         return self._chance(self._odds(keys))
@@ -149,7 +177,7 @@ class PairRanker(LinkScorer):
             rows, prior = describe(features, noise, keys[start : start + BLOCK_PAIRS])
             if self.attributes is not None and not len(self.links.edges):  # In a table alone, like rows are linked.
                 return prior * np.exp(features(keys[start : start + BLOCK_PAIRS])["attributes"] - 1)
-            return prior if self.trees is None else prior * self.trees(rows)[:, 0].double().exp().numpy()
+            return prior if self.trees is None else prior * np.exp(self.trees(rows)[:, 0], dtype=float)
 
         parts, starts = [np.zeros(0)], range(0, len(keys), BLOCK_PAIRS)
         for first in progress(range(0, len(starts), 16), "scoring pairs"):

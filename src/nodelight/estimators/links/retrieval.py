@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array, diags_array
 
 from nodelight.estimators.links.features import PairFeatures
@@ -68,13 +67,13 @@ class NodeCandidates:
             pools = [("first_taste", active), ("first_fits", new), ("second_fits", new)]
             pools += [] if "profile_share" in features.kind_products else [("second_fits", active)]
         self.dense = [
-            (features.products[name][side], torch.from_numpy(features.products[name][1 - side][pool]), pool)
+            (features.products[name][side], features.products[name][1 - side][pool], pool)
             for name, pool in pools
             if len(pool) and name in features.products
         ]
         if links.kind is not None and features.attributes is not None:  # A new node asks by its own attributes.
             own, around = features.products["first_fits"]
-            self.dense.append((own * (links.degree == 0)[:, None], torch.from_numpy(around[active]), active))
+            self.dense.append((own * (links.degree == 0)[:, None], around[active], active))
 
     def __call__(self, nodes: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each node, several times its count of open pairs: the node's index, and the pair's key."""
@@ -104,13 +103,14 @@ class NodeCandidates:
 
 
 def _best_in_pool(
-    vectors: np.ndarray, others: torch.Tensor, pool: np.ndarray, barred: csr_array, count: int
+    vectors: np.ndarray, others: np.ndarray, pool: np.ndarray, barred: csr_array, count: int
 ) -> np.ndarray:
     """For each vector, the nodes of the pool whose ``others`` have the highest positive products with it, or -1."""
     best, asking = np.full((len(vectors), min(count, len(pool))), -1), np.flatnonzero(vectors.any(axis=1))
     for rows in budgeted(np.full(len(asking), len(pool))):
-        products, known = torch.from_numpy(vectors[asking[rows]]) @ others.T, barred[asking[rows]][:, pool]
-        products.numpy()[entry_rows(known), known.indices] = 0
-        values, places = products.topk(best.shape[1])
-        best[asking[rows]] = np.where(values.numpy() > 0, pool[places.numpy()], -1)
+        products, known = vectors[asking[rows]] @ others.T, barred[asking[rows]][:, pool]
+        products[entry_rows(known), known.indices] = 0
+        places = np.argpartition(products, -best.shape[1])[:, -best.shape[1] :]
+        places = np.take_along_axis(places, np.argsort(-np.take_along_axis(products, places, 1), kind="stable"), 1)
+        best[asking[rows]] = np.where(np.take_along_axis(products, places, 1) > 0, pool[places], -1)
     return best

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from nodelight.estimators.links.attributes import Attributes
 from nodelight.estimators.links.features import PairFeatures
@@ -47,25 +46,27 @@ def fit_trees(
             kept &= ~np.isin(links.ends(others), nodes).any(axis=0)
         keys = np.concatenate([edges, others[kept]])
         rows.append(describe(features, noise, keys)[0])
-        is_edge.append(torch.arange(len(keys), device="cpu") < len(edges))
-        weights.append(torch.from_numpy(np.concatenate([np.ones(len(edges)), repeats[kept]])))
+        is_edge.append(np.arange(len(keys)) < len(edges))
+        weights.append(np.concatenate([np.ones(len(edges)), repeats[kept]]))
         surplus.append(len(hidden) / _unseen_count(rest) if unlinked or links.repeats else 1)
-    if not rows or (y := torch.cat(is_edge)).all():
+    if not rows or (y := np.concatenate(is_edge)).all():
         return None
     stage("fitting trees")
     settings = TREE_SETTINGS | {"max_iter": int(np.clip(int(y.sum()) // EDGES_PER_TREE, 1, num_trees))}
-    trees = BoostedTrees.fit(torch.cat(rows), y.long(), "classification", torch.cat(weights), seed, **settings)
+    trees = BoostedTrees.fit(
+        np.concatenate(rows), y.astype(int), "classification", np.concatenate(weights), seed, **settings
+    )
     return replace(trees, baseline=trees.baseline + np.log(ratio * np.mean(surplus)))
 
 
-def describe(features: PairFeatures, noise: NoisePairs, keys: np.ndarray) -> tuple[torch.Tensor, np.ndarray]:
+def describe(features: PairFeatures, noise: NoisePairs, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The trees' input for these pairs, and the odds of each if the unseen edges were drawn as the noise is.
 
     Saved trees read the columns by position, so a new column goes at the end.
     """
     columns, further = features(keys), features.further(keys)
     prior = _unseen_count(noise.links) * noise.density(keys, columns | further)
-    return torch.from_numpy(np.stack([*columns.values(), prior, *further.values()], axis=1, dtype=np.float32)), prior
+    return np.stack([*columns.values(), prior, *further.values()], axis=1, dtype=np.float32), prior
 
 
 def _unseen_count(links: LinkGraph) -> float:

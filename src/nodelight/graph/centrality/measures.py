@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from nodelight.linalg.threads import map_in_threads
 
@@ -37,6 +36,8 @@ def betweenness(out_adj: csr_array, directed: bool) -> np.ndarray:
     On a large graph it is estimated from a sample of sources, with the linear scaling of Geisberger, Sanders and
     Schultes (2008), which keeps a source's own neighbours from being overrated.
     """
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
     from nodelight.graph.centrality.kernels import path_dependencies
 
     size, ways = out_adj.shape[0], [out_adj, csr_array(out_adj.T)] if directed else [out_adj]

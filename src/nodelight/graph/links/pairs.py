@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from nodelight.graph.attributed import Graph
 from nodelight.linalg.scipy_rows import entry_rows, row_lengths, shared_entries, topk_per_row, with_values
+
+if TYPE_CHECKING:
+    from nodelight.graph.attributed import Graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +45,21 @@ class LinkGraph:
         kind, directed = None if graph.node_type is None else graph.node_type.numpy(), graph.out_adj is not None
         if kind is not None and graph.is_typed:  # Its relations need not join two kinds.
             kind = None
-        if (events := graph.events) is not None:
-            rows = events.source, events.target, events.weight, events.time
-            source, target, weight, time = (column.numpy() for column in rows)
-        else:
-            matrix = graph.adj.where(graph.adj.row < graph.adj.col) if graph.out_adj is None else graph.out_adj
-            source, target, weight, time = matrix.row.numpy(), matrix.col.numpy(), matrix.values.numpy(), None
+        if (events := graph.events) is None:
+            return cls.of_matrix((graph.adj if graph.out_adj is None else graph.out_adj).to_scipy(), directed, kind)
+        source, target, weight, time = (column.numpy() for column in events)
+        return cls(graph.num_nodes, source, target, weight, time, directed, kind)
+
+    @classmethod
+    def of_matrix(cls, matrix: csr_array, directed: bool, kind: np.ndarray | None) -> LinkGraph:
+        """A row for each edge of an adjacency matrix, which is symmetric unless it is ``directed``."""
+        source, target = entry_rows(matrix), matrix.indices.astype(np.int64)
+        kept = slice(None) if directed else source < target
+        return cls(matrix.shape[0], source[kept], target[kept], matrix.data[kept], None, directed, kind)
+
+    def __post_init__(self) -> None:
         # Between two kinds of node, the kind of an end says all that direction could.
-        return cls(graph.num_nodes, source, target, weight, time, directed and kind is None, kind)
+        object.__setattr__(self, "directed", self.directed and self.kind is None)
 
     def only(self, rows: np.ndarray) -> LinkGraph:
         """The graph of the rows that a mask marks."""

@@ -1,11 +1,12 @@
 """Chosen entries of a product of two matrices, which is never made whole. Numba is imported when it is first needed."""
 
-from typing import TypeAlias
-
 import numpy as np
 from scipy.sparse import csr_array
 
-Matrix: TypeAlias = csr_array | np.ndarray
+from nodelight.linalg.scipy_rows import Matrix
+
+FEW_ENTRIES = 15_000
+"""On matrices this small, SciPy has finished before numba is imported."""
 
 
 def row_dots(left: Matrix, right: Matrix, i: np.ndarray, j: np.ndarray) -> np.ndarray:
@@ -14,6 +15,8 @@ def row_dots(left: Matrix, right: Matrix, i: np.ndarray, j: np.ndarray) -> np.nd
         step = max(1, 2**16 // left.shape[1])
         parts = [slice(start, start + step) for start in range(0, max(1, len(i)), step)]
         return np.concatenate([np.einsum("pd,pd->p", left[i[part]], right[j[part]]) for part in parts])
+    if left.nnz + right.nnz <= FEW_ENTRIES:
+        return left[i].multiply(right[j]).sum(axis=1, dtype=np.float32)
     from nodelight.graph.links.kernels import sparse_dots
 
     # One side's rows are read once each, and the other's once for every pair, so the shorter rows go second.

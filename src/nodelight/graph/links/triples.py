@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
+import scipy.sparse
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from nodelight.errors import InputError, listing
-from nodelight.graph.attributed import Graph
 from nodelight.graph.links.pairs import contains
+
+if TYPE_CHECKING:
+    from nodelight.graph.attributed import Graph
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +69,7 @@ class TripleGraph:
         size, num_steps = self.num_nodes, 2 * len(self.names)
         if is_inferred := kind is None:
             roles = csr_array((np.ones(len(node)), (step, node + num_steps)), shape=(size + num_steps,) * 2)
-            component = connected_components(roles, directed=False)[1][num_steps:]
+            component = scipy.sparse.csgraph.connected_components(roles, directed=False)[1][num_steps:]
             kind = np.unique(np.where(self.degree > 0, component, -1), return_inverse=True)[1]
         assert kind is not None
         may_start = np.zeros((num_steps, kind.max() + 1), bool)

@@ -334,5 +334,5 @@ class ClassificationView(SupervisedView):
 
     def neighbours_labels(self, node: int) -> list[tuple[int, int]]:
         """Return the commonest given classes among a node's neighbours, with their counts."""
-        labels = self.given[self.run.outputs.adj[node : node + 1].col.numpy()]
+        labels = self.given[self.run.outputs.adjacency[[node]].indices]
         return list(pd.Series(labels[labels >= 0]).value_counts().head(2).items())

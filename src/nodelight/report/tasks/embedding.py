@@ -110,7 +110,7 @@ class EmbeddingView(TaskView):
     def _checks(self) -> list[Approach]:
         """Score the nearest node of a sample, by the embedding, by the columns, by the edges and by chance."""
         run, random = self.run, np.random.default_rng(self.run.seed)
-        classes, x, adj = run.dataset.classes, run.dataset.graph.x, run.outputs.adj.to_scipy()
+        classes, x, adj = run.dataset.classes, run.dataset.graph.x, run.outputs.adjacency
         labels = classes.numpy() if classes is not None and (classes >= 0).sum() > 1 else None
         pool = np.arange(len(run.table)) if labels is None else np.flatnonzero(labels >= 0)
         sample = random.permutation(len(pool))[:SAMPLE]

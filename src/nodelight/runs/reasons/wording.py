@@ -36,10 +36,10 @@ class Wording:
 
     def neighbours(self, node: int) -> str:
         """Return what the node's neighbours have in common, and the names of those with the heaviest edges."""
-        if not len(self.outputs.adj.col):
+        if not self.outputs.adjacency.nnz:
             return "the rows most like it"
-        row = self.outputs.adj[node : node + 1]
-        near = row.col.numpy()[np.argsort(-row.values.numpy(), kind="stable")]
+        row = self.outputs.adjacency[[node]]
+        near = row.indices[np.argsort(-row.data, kind="stable")]
         if not len(near):
             return "it has no neighbours"
         answers = self._answers.iloc[near].dropna()

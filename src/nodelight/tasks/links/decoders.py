@@ -13,7 +13,7 @@ from nodelight.graph.links.indices import open_pairs, two_step_pairs
 from nodelight.graph.links.pairs import LinkGraph
 from nodelight.graph.links.triples import TripleGraph
 from nodelight.linalg.tensors import slices
-from nodelight.tasks.links.scorers import LISTED, Answers, LinkScorer, Ranking, TripleScorer
+from nodelight.tasks.links.scorers import DOT_PRODUCT, LISTED, Answers, LinkScorer, Ranking, TripleScorer
 
 BLOCK_PAIRS, BLOCK_ENTRIES = 2**14, 2**22
 MAX_DECODED, MAX_MULTIPLIED = 2**23, 2**29
@@ -24,7 +24,7 @@ PATH_PAIRS = 100_000
 class Decoder:
     """Turns the embeddings of two nodes, ``[N, D]`` on the CPU, into a logit. This one takes their dot product."""
 
-    NAME: ClassVar[str] = "dot product"
+    NAME: ClassVar[str] = DOT_PRODUCT
 
     def __init__(self, embedding: Tensor) -> None:
         self.embedding = embedding

@@ -10,6 +10,8 @@ from nodelight.graph.links.pairs import LinkGraph
 from nodelight.graph.links.triples import TripleGraph
 
 LISTED, FORECAST_LENGTH = 1000, 100
+DOT_PRODUCT = "dot product"
+"""The name of the decoder that needs nothing but the embeddings."""
 MIN_QUERIES, ANSWERS_PER_QUERY = 2_000, 30
 
 
@@ -145,3 +147,12 @@ class TripleScorer(LinkScorer):
             room = 1 + int(share * max(count // 2, count - len(likely)))
             asked.append(step * size + nodes[np.argsort(-busy[nodes], kind="stable")[:room]])
         return np.unique(np.concatenate(asked))
+
+
+def hidden_keys(scorer: LinkScorer, ends: np.ndarray, relation: np.ndarray | None) -> np.ndarray:
+    """The keys of the held-out links that are not to be suggested, since the user has them already."""
+    links = scorer.links
+    if isinstance(links, TripleGraph):
+        numbers = np.arange(len(links.names))[:, None] if relation is None else relation
+        return links.key(ends[0], ends[1], numbers).ravel()
+    return links.key(*(ends[:, :0] if links.repeats else ends))

@@ -13,7 +13,7 @@ from nodelight.graph.links.flags import rare_flags
 from nodelight.graph.links.triples import TripleGraph
 from nodelight.io.directory import NodeDirectory
 from nodelight.io.edge_table import pair_keys
-from nodelight.linalg.csr import Features
+from nodelight.linalg.scipy_rows import Matrix
 from nodelight.messages import progress
 from nodelight.tasks.links.reasons import PairReasons
 from nodelight.tasks.links.scorers import LinkScorer, Ranking, best_of_each
@@ -29,7 +29,7 @@ class Suggestions:
     """Asks a scorer for links, and leaves out those that the user has a row for already.
 
     Args:
-        x: The nodes' features on the CPU, for the reasons.
+        x: The nodes' features, for the reasons.
         feature_names: One for each.
         hidden: The keys of the held-out links.
         zero_pairs: The pairs whose rows have a weight of 0, ``[2, Z]``.
@@ -37,7 +37,7 @@ class Suggestions:
 
     scorer: LinkScorer
     directory: NodeDirectory
-    x: Features | None
+    x: Matrix | None
     feature_names: Sequence[str]
     hidden: np.ndarray
     zero_pairs: np.ndarray

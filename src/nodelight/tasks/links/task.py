@@ -8,25 +8,30 @@ import pandas as pd
 from torch import Tensor
 
 from nodelight.graph.attributed import Graph
-from nodelight.graph.links.triples import TripleGraph
 from nodelight.graph.sizes import Sizes
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import GraphTables
 from nodelight.tasks.base import Scores, Task
 from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.holdout import HeldOut
-from nodelight.tasks.links.scorers import LISTED, LinkScorer, TripleScorer
+from nodelight.tasks.links.scorers import LISTED, LinkScorer, TripleScorer, hidden_keys
 from nodelight.tasks.links.scores import pair_scores, repeat_scores, triple_scores
 from nodelight.tasks.links.suggestions import Suggestions
 from nodelight.tasks.links.tables import as_one_table, hide_links, link_sizes
 from nodelight.tasks.prediction import Prediction
+from nodelight.tasks.tensors import as_matrix
 
 
 @dataclass(kw_only=True)
 class ScoredLinks(Prediction):
-    """A prediction that can also score links."""
+    """A prediction that can also score links.
+
+    Args:
+        ranker: What restores the scorer without torch, if anything can.
+    """
 
     scorer: LinkScorer
+    ranker: dict[str, Any] | None = None
 
 
 class LinkTask(Task):
@@ -79,15 +84,6 @@ class LinkTask(Task):
         return prediction.embedding
 
 
-def hidden_keys(scorer: LinkScorer, ends: np.ndarray, relation: np.ndarray | None) -> np.ndarray:
-    """The keys of the held-out links that are not to be suggested, since the user has them already."""
-    links = scorer.links
-    if isinstance(links, TripleGraph):
-        numbers = np.arange(len(links.names))[:, None] if relation is None else relation
-        return links.key(ends[0], ends[1], numbers).ravel()
-    return links.key(*(ends[:, :0] if links.repeats else ends))
-
-
 def zero_pairs(dataset: Dataset) -> np.ndarray:
     """The pairs whose rows were dropped for a weight of 0, ``[2, Z]``."""
     edges = dataset.source.edges
@@ -108,4 +104,6 @@ def _suggestions(dataset: Dataset, prediction: Prediction) -> Suggestions:
             scorer, held_out.edges.numpy(), None if held_out.relation is None else held_out.relation.numpy()
         )
     directory = dataset.source.nodes.directory
-    return Suggestions(scorer, directory, dataset.graph.x, dataset.feature_names, hidden, zero_pairs(dataset))
+    return Suggestions(
+        scorer, directory, as_matrix(dataset.graph.x), dataset.feature_names, hidden, zero_pairs(dataset)
+    )
