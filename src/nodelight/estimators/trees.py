@@ -7,8 +7,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-MAX_BINS, BINNING_ROWS, MAX_LEAVES = 255, 50_000, 256
-BLOCK_ELEMENTS = 2**15
+from nodelight.estimators.deadline import Deadline
+from nodelight.linalg.threads import library_threads
+
+MAX_BINS, BINNING_ROWS, MAX_LEAVES = 255, 20_000, 256
+FIRST_ROUNDS = (10, 25, 50, 100, 200)
+"""Under a time limit, trees come in growing rounds, so that it can be checked."""
 FLOAT_MAX = float(np.finfo(np.float32).max)
 
 
@@ -51,23 +55,32 @@ class BoostedTrees:
         task: Literal["classification", "regression"],
         weight: np.ndarray | None = None,
         seed: int = 0,
+        held_out: tuple[np.ndarray, np.ndarray] | None = None,
+        deadline: Deadline | None = None,
         **settings: Any,
     ) -> BoostedTrees:
         """Fit trees to rows ``x``, ``[N, F]``, and class indices or numbers ``y``, ``[N]``.
 
-        ``weight`` says how much each row counts. ``settings`` go to scikit-learn's HistGradientBoosting estimator,
-        whose early stopping is off unless they turn it on. A regression's loss must predict on the scale of ``y``.
+        Args:
+            weight: How much each row counts.
+            held_out: More rows and their answers. Trees are then added until they stop helping on those.
+            deadline: When to stop adding trees.
+            settings: For scikit-learn's HistGradientBoosting. A regression's loss must predict on the scale of ``y``.
         """
-        from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+        from nodelight.estimators.boosters import Classifier, Regressor
 
-        rows = np.asarray(x, np.float32)
-        # With sample weights, scikit-learn sorts each column once for every bin. Columns that come binned skip that.
-        sample = rows[np.random.default_rng(seed).permutation(len(rows))[:BINNING_ROWS]]
-        edges = np.stack([_bin_edges(column) for column in sample.T])
-        bins = np.stack([_bins(column, upper) for column, upper in zip(rows.T, edges)], axis=1)
-        estimator = HistGradientBoostingClassifier if task == "classification" else HistGradientBoostingRegressor
-        model = estimator(**{"early_stopping": False, "random_state": seed % 2**32} | settings)
-        model.fit(bins, y, sample_weight=weight)
+        sample = np.asarray(x[np.random.default_rng(seed).permutation(len(x))[:BINNING_ROWS]], np.float32)
+        edges = np.stack([_bin_edges(column) for column in np.sort(np.ascontiguousarray(sample.T))])
+        model = (Classifier if task == "classification" else Regressor)(
+            early_stopping=held_out is not None, random_state=seed % 2**32, warm_start=True, **settings
+        )
+        bins, most = _bins(x, edges), model.max_iter
+        judges = {} if held_out is None else {"X_val": _bins(held_out[0], edges), "y_val": held_out[1]}
+        for count in (*FIRST_ROUNDS, most) if deadline and deadline.end else (most,):
+            with library_threads(1):
+                model.set_params(max_iter=min(count, most)).fit(bins, y, weight, **judges)
+            if model.n_iter_ < count or (deadline and deadline.has_passed):
+                break
         trees = cls.from_sklearn(model)
         last_left_bin = trees.threshold.clip(max=MAX_BINS - 1).astype(int)
         return replace(trees, threshold=edges[trees.feature, last_left_bin])
@@ -100,13 +113,12 @@ class BoostedTrees:
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """The raw outputs for rows ``x``, ``[N, K]``: the number, or the log-odds or logits."""
-        rows, baseline = np.asarray(x, np.float32), self.baseline
-        value = self.value
-        first_leaf = np.arange(len(value))[:, None] * value.shape[1]
-        outputs, step = np.empty((len(rows), len(baseline))), max(64, BLOCK_ELEMENTS // len(value))
-        for start in range(0, len(rows), step):
-            values = value.take(first_leaf + self._leaves(rows[start : start + step]))  # [T, B]
-            outputs[start : start + step] = baseline + values.reshape(-1, len(baseline), values.shape[1]).sum(0).T
+        from nodelight.estimators.tree_kernels import add_leaves
+
+        parts = x, self.feature, self.threshold, self.missing_left, self.children, self.value
+        types = np.float32, np.int32, np.float32, bool, np.int16, float
+        outputs = np.tile(self.baseline.astype(float), (len(x), 1))
+        add_leaves(*(np.require(part, dtype, ["C", "W"]) for part, dtype in zip(parts, types)), outputs)
         return outputs.astype(np.float32)
 
     def probabilities(self, x: np.ndarray, num_classes: int) -> np.ndarray:
@@ -118,41 +130,26 @@ class BoostedTrees:
         shares[:, self.classes] = odds / odds.sum(1, keepdims=True)
         return shares
 
-    def _leaves(self, rows: np.ndarray) -> np.ndarray:
-        """The leaf that each row reaches in each tree, ``[T, B]``.
 
-        Every split is tested, from the last to the root, and passes up the leaf that its chosen child leads to. That
-        is more arithmetic than walking down, but it is all on whole vectors, which makes it faster.
-        """
-        feature, threshold, missing_left, children = self.feature, self.threshold, self.missing_left, self.children
-        # NaN fails every test and so goes right. Splits that send it left read a copy in which it is minus infinity.
-        columns = np.ascontiguousarray(np.hstack([rows, np.where(np.isnan(rows), -np.inf, rows)]).T)
-        column = feature + rows.shape[1] * missing_left
-        trees, size = np.arange(len(feature)), feature.shape[1]
-        leaf = np.empty((2 * size + 1, len(trees), len(rows)), np.uint8)
-        leaf[size:] = np.arange(size + 1)[:, None, None]
-        for split in reversed(range(size)):
-            goes_left = columns[column[:, split]] <= threshold[:, split, None]
-            left, right = leaf[children[:, split, 0], trees], leaf[children[:, split, 1], trees]
-            leaf[split] = right + (left - right) * goes_left.view(np.uint8)
-        return leaf[0]
-
-
-def _bin_edges(column: np.ndarray) -> np.ndarray:
+def _bin_edges(ascending: np.ndarray) -> np.ndarray:
     """The upper ends of ``MAX_BINS`` bins of like size. They lie midway between values; unused ones are infinite."""
-    values = np.sort(column[~np.isnan(column)]).astype(np.float64).clip(-FLOAT_MAX, FLOAT_MAX)
-    distinct = np.unique(values)
-    middles = (distinct[:-1] + distinct[1:]) / 2
+    values = ascending[~np.isnan(ascending)].astype(np.float64).clip(-FLOAT_MAX, FLOAT_MAX)
+    distinct = values[np.diff(values, prepend=-np.inf) > 0]
+    middles, edges = (distinct[:-1] + distinct[1:]) / 2, np.full(MAX_BINS, np.inf)
     if len(distinct) > MAX_BINS:
         quantiles = values[np.arange(1, MAX_BINS) * len(values) // MAX_BINS]
         middles = middles[np.unique(distinct.searchsorted(quantiles).clip(max=len(middles) - 1))]
-    return _round_down(np.pad(middles, (0, MAX_BINS - len(middles)), constant_values=np.inf))
+    edges[: len(middles)] = middles
+    return _round_down(edges)
 
 
-def _bins(column: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """The bin of each value, with NaN kept. A column of nothing but NaN, which scikit-learn refuses, becomes zeros."""
-    missing = np.isnan(column)
-    return np.zeros(len(column)) if missing.all() else np.where(missing, np.nan, edges.searchsorted(column))
+def _bins(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """The bin of each value, ``[N, F]``."""
+    from nodelight.estimators.tree_kernels import put_in_bins
+
+    bins = np.empty(x.shape[::-1], np.uint8)
+    put_in_bins(np.require(x, np.float32, ["C", "W"]), edges, bins)
+    return bins.T
 
 
 def _round_down(thresholds: np.ndarray) -> np.ndarray:

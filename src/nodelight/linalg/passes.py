@@ -5,7 +5,7 @@ The blocks do not depend on how many threads or ranks work on them, so neither d
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
@@ -13,13 +13,14 @@ from torch import Tensor
 from nodelight.linalg.tensors import blocks
 from nodelight.linalg.threads import map_in_threads
 
+Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 
 class Workers:
     """The threads of this process. ``parallel.ranks.Ranks`` is the subclass that spans several processes."""
 
-    def map(self, compute: Callable[[slice], Value], parts: Sequence[slice]) -> Iterator[Value]:
+    def map(self, compute: Callable[[Item], Value], parts: Sequence[Item]) -> Iterator[Value]:
         """Yield each part's result in order. With a GPU, parts are taken one at a time, to spare its memory."""
         return map(compute, parts) if torch.cuda.is_initialized() else map_in_threads(compute, parts)
 
@@ -61,3 +62,8 @@ def result_bounds(parts: Sequence[slice], offsets: Tensor | None) -> list[int]:
 
 THREADS = Workers()
 by_rows, row_wise, summed = THREADS.by_rows, THREADS.row_wise, THREADS.summed
+
+
+def run_tensor_jobs(*jobs: Callable[[], Any]) -> list[Any]:
+    """As ``threads.run_jobs``, for jobs whose tensors may be on a GPU."""
+    return list(THREADS.map(lambda job: job(), jobs))

@@ -6,6 +6,8 @@ from typing import TypeAlias
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from nodelight.linalg.threads import map_in_threads, thread_count
+
 Matrix: TypeAlias = csr_array | np.ndarray
 BLOCK_ENTRIES = 2**21
 
@@ -60,8 +62,18 @@ def product_costs(left: csr_array, right: csr_array) -> np.ndarray:
 
 def pruned_product(left: csr_array, right: csr_array, keep: int) -> csr_array:
     """``left @ right`` with at most ``keep`` entries a row, made a block at a time."""
-    parts = [topk_per_row(left[rows] @ right, keep) for rows in budgeted(product_costs(left, right))]
-    return vstack(parts, format="csr").sorted_indices()
+    blocks = budgeted(product_costs(left, right))
+    parts = map_in_threads(lambda rows: topk_per_row(left[rows] @ right, keep).sorted_indices(), blocks)
+    return vstack(list(parts), format="csr")
+
+
+def times(matrix: csr_array, dense: np.ndarray) -> np.ndarray:
+    """``matrix @ dense``, with blocks of rows on threads."""
+    blocks = budgeted(row_lengths(matrix) * dense.shape[1] // 8)
+    if len(blocks) == 1 or thread_count() == 1:
+        return matrix @ dense
+    dense = np.ascontiguousarray(dense)
+    return np.concatenate(list(map_in_threads(lambda rows: matrix[rows] @ dense, blocks)))
 
 
 def shared_entries(

@@ -13,6 +13,7 @@ from nodelight.graph.attributed import Graph
 from nodelight.graph.features import take_rows
 from nodelight.graph.weights import log_damped
 from nodelight.linalg.csr import Csr
+from nodelight.linalg.threads import thread_pool
 from nodelight.tasks.clustering import Communities
 
 
@@ -23,6 +24,7 @@ class FittedCommunities:
     state: AutoClusterState
     context: Context
 
+    @thread_pool()
     def predict(self, graph: Graph, is_new: bool = False) -> Communities:
         """Return the training graph's answer, or extend it to a new graph."""
         answer = self.state["answer"]
@@ -43,6 +45,7 @@ class CommunityEstimator(Settings):
     It works on the nodes in the order of their keys, so the order of the rows cannot change the answer.
     """
 
+    @thread_pool()
     def fit(self, graph: Graph, context: Context) -> FittedCommunities:
         """Cluster a graph."""
         keys = _node_keys(graph)

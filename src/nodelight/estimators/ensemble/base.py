@@ -13,6 +13,7 @@ from nodelight.errors import InputError
 from nodelight.estimators.base import Context
 from nodelight.estimators.ensemble.folds import MANY_LABELS
 from nodelight.graph.attributed import Graph
+from nodelight.linalg.threads import thread_pool
 from nodelight.tasks.splits import is_labelled, only_of
 from nodelight.tasks.supervised import SupervisedPrediction
 
@@ -69,6 +70,7 @@ class EnsembleEstimator(ABC):
         """Return another graph's answers without those that the fit cannot express."""
         return y
 
+    @thread_pool()
     def fit(self, graph: Graph, context: Context) -> FittedEnsemble:
         graph = self.usable(graph)
         if graph.y_all is None or is_labelled(graph.y_all).sum() >= MANY_LABELS:
@@ -108,6 +110,7 @@ class FittedEnsemble:
     def predict(self, graph: Graph, is_new: bool = False) -> SupervisedPrediction:
         return self.estimator.prediction(self.state, self.answers(graph, is_new), is_new, self.context)
 
+    @thread_pool()
     def answers(self, graph: Graph, is_new: bool) -> Answers:
         """Answer for the nodes with a known answer from ``graph.y``, and for the others from ``graph.y_all``."""
         graph, final = self.estimator.usable(graph), self.state.get("final", self.state)

@@ -7,12 +7,10 @@ the classes that the linear members find likeliest are paired with a node.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from torch import Tensor
 
 from nodelight.estimators.deadline import Deadline
@@ -22,6 +20,7 @@ from nodelight.estimators.trees import BoostedTrees
 from nodelight.linalg.passes import by_rows
 from nodelight.linalg.randomness import sample_rows
 from nodelight.linalg.tensors import as_arrays, as_tensors, blocks
+from nodelight.linalg.threads import map_in_threads
 
 CANDIDATES, MAX_CLASS_FLAGS = 5, 20
 MAX_PAIRS, MAX_NODES = 60_000, 150_000
@@ -31,9 +30,10 @@ MIN_LABELS = 60
 MIN_FOLD_SIZE_TO_DROP = 500
 """Trees are dropped if their loss on a first fold this large is ``TRAILING`` times the linear members'."""
 TRAILING = 1.02
-MAX_TREES, MANY_ROWS = 400, 20_000
-SETTINGS = {"l2_regularization": 3.0, "max_features": 0.5, "early_stopping": True, "n_iter_no_change": 8, "tol": 1e-4}
-Estimator: TypeAlias = HistGradientBoostingClassifier | HistGradientBoostingRegressor
+MANY_ROWS = 20_000
+TIME_SHARE = 0.5
+"""Of what is left of a time limit."""
+SETTINGS = {"max_iter": 400, "l2_regularization": 3.0, "max_features": 0.5, "n_iter_no_change": 8, "tol": 1e-4}
 Examples = tuple[np.ndarray, np.ndarray]
 Forest = list[dict[str, Tensor]]
 """The state of one ``BoostedTrees`` for each fold."""
@@ -106,52 +106,52 @@ def fit_trees(pairs: Pairs, folds: Folds, seed: int, may_drop: bool = True) -> t
     if len(folds.held_out) < MIN_LABELS:
         return None
     scores, forest = torch.zeros_like(pairs.linear), []
-    for fold in range(folds.count):
-        fitted = _fit_fold(pairs, folds, fold, 0.5 / (folds.count - fold), seed, may_drop)
-        if fitted is None:
+    is_on_trial = may_drop and int((folds.fold == 0).sum()) >= MIN_FOLD_SIZE_TO_DROP
+    deadline = folds.deadline.part(TIME_SHARE)
+    for group in (range(1), range(1, folds.count)) if is_on_trial else (range(folds.count),):
+        fitted = _fit_folds(pairs, folds, group, deadline, seed)
+        if len(fitted) < len(group):
             return None
-        trees, nodes, answers = fitted
-        scores[nodes] = answers
-        forest.append(trees)
+        for fold, trees in zip(group, fitted):
+            nodes, targets = folds.nodes[folds.fold == fold], folds.targets[folds.fold == fold]
+            scores[nodes] = pairs.scores([trees], nodes)
+        forest += fitted
+        if len(forest) == 1:
+            own, linear = (folds.objective.losses(each[nodes], targets).mean() for each in (scores, pairs.linear))
+            if own > TRAILING * linear:
+                return None
     others = (folds.answered_by == folds.count).nonzero()[:, 0]
     scores[others] = pairs.scores(forest, others)
     return scores, forest
 
 
-def _fit_fold(
-    pairs: Pairs, folds: Folds, fold: int, time_share: float, seed: int, may_drop: bool
-) -> tuple[dict[str, Tensor], Tensor, Tensor] | None:
-    """Return the trees that hide a fold, its nodes and their scores, or None if trees are of no use."""
-    folds.deadline.check()
-    shown, hidden = ((folds.fold != fold).nonzero()[:, 0], (folds.fold == fold).nonzero()[:, 0])
+def _fit_folds(pairs: Pairs, folds: Folds, group: range, deadline: Deadline, seed: int) -> Forest:
+    """Return the trees that hide each of these folds, but for any fold whose examples all have one answer."""
     most = MAX_NODES if pairs.per_node == 1 else MAX_PAIRS // pairs.per_node
-    x, y = _examples(pairs, folds, shown, most, seed + fold)
-    if y.min() == y.max():
-        return None
-    kind = HistGradientBoostingRegressor if isinstance(folds.objective, Number) else HistGradientBoostingClassifier
-    model = kind(
-        **SETTINGS,
-        learning_rate=0.1 if pairs.per_node == 1 else 0.2,  # Among several classes, they start from a good guess.
-        max_leaf_nodes=31 if pairs.per_node == 1 and len(y) > MANY_ROWS else 12,
-        random_state=(seed + fold) % 2**32,
-    )
-    deadline = folds.deadline.part(time_share)
-    _boost(model, (x, y), _examples(pairs, folds, hidden, most // 4, seed), deadline)
-    trees, nodes = as_tensors(BoostedTrees.from_sklearn(model).state()), folds.nodes[hidden]
-    scores = pairs.scores([trees], nodes)
-    if may_drop and fold == 0 and len(nodes) >= MIN_FOLD_SIZE_TO_DROP:
-        own, linear = (folds.objective.losses(s, folds.targets[hidden]).mean() for s in (scores, pairs.linear[nodes]))
-        if own > TRAILING * linear:
+
+    def examples(fold: int) -> tuple[Examples, Examples]:
+        shown, hidden = ((folds.fold != fold).nonzero()[:, 0], (folds.fold == fold).nonzero()[:, 0])
+        return _examples(pairs, folds, shown, most, seed + fold), _examples(pairs, folds, hidden, most // 4, seed)
+
+    # The rows of a GPU are fetched by this thread alone. Those of the host are made only as they are needed.
+    fetched = {} if pairs.linear.is_cpu else {fold: examples(fold) for fold in group}
+
+    def fit(fold: int) -> BoostedTrees | None:
+        folds.deadline.check()
+        (x, y), held_out = fetched.pop(fold, None) or examples(fold)
+        if y.min() == y.max():
             return None
-    return trees, nodes, scores
+        return BoostedTrees.fit(
+            *(x, y, "regression" if isinstance(folds.objective, Number) else "classification"),
+            seed=seed + fold,
+            held_out=held_out,
+            deadline=deadline.part(1 / (folds.count - fold)),
+            learning_rate=0.1 if pairs.per_node == 1 else 0.2,  # Among several classes, they start from a good guess.
+            max_leaf_nodes=31 if pairs.per_node == 1 and len(y) > MANY_ROWS else 12,
+            **SETTINGS,
+        )
 
-
-def _boost(model: Estimator, examples: Examples, held_out: Examples, deadline: Deadline) -> None:
-    """Add trees until they stop helping. Under a time limit they come in growing rounds, so that it can be checked."""
-    for count in (MAX_TREES,) if deadline.end is None else (10, 25, 50, 100, 200, MAX_TREES):
-        model.set_params(max_iter=count, warm_start=True).fit(*examples, X_val=held_out[0], y_val=held_out[1])
-        if model.n_iter_ < count or deadline.has_passed:
-            return
+    return [as_tensors(trees.state()) for trees in map_in_threads(fit, group) if trees]
 
 
 def _examples(pairs: Pairs, folds: Folds, places: Tensor, most: int, seed: int) -> Examples:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, TypeVar
 
 import torch
 from torch import Tensor
@@ -19,6 +19,7 @@ from nodelight.estimators.ensemble.importance import column_importance
 from nodelight.estimators.ensemble.model import (
     GUESS,
     OWN_COLUMNS,
+    Fit,
     Model,
     Views,
     fit_linear_members,
@@ -30,10 +31,13 @@ from nodelight.estimators.ensemble.objectives import Objective, OneClass
 from nodelight.estimators.ensemble.related import with_related_columns
 from nodelight.graph.attributed import Graph
 from nodelight.graph.sizes import Sizes
+from nodelight.linalg.passes import THREADS, run_tensor_jobs
 
 MAX_PAIRED_CLASSES = 100
 """With more classes, the members that learn a number for each pair of classes are left out."""
 NAMED_COLUMNS = 5
+Members = dict[str, Callable[[], Tensor]]
+Value = TypeVar("Value")
 
 
 class Memory(TypedDict):
@@ -112,31 +116,42 @@ def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, context: Cont
     wide, gains = with_related_columns(graph) if graph.other_kinds else (graph, [])
     scaling = fit_scaling(wide.features, folds.nodes, folds.targets, seed)
     directed = graph.out_adj is not None
-    views = own_views = Views.of(wide, scaling, directed)
+    views = Views.of(wide, scaling, directed)
     linear = fit_linear_members(views, folds)
     own = {name: member for name, member in linear.items() if name in OWN_COLUMNS and has_attributes}
-    context.stage("trees")
-    model, members, model_scores = fit_model(linear, views, folds, seed)
-    del linear  # The scores of the members that were dropped take as much room as the rest.
-    alone, importance = None, {}
-    members |= _fit_label_members(views.edges, folds, model_scores, context)
-    with suppress(OutOfTime):
-        if own:
-            folds.deadline.check()
-            context.stage("columns alone")
-            if gains:
-                own_views = Views(
-                    graph.features, views.edges, fit_scaling(graph.features, folds.nodes, folds.targets, seed)
-                )
-                own = fit_linear_members(own_views, folds, own_only=True)
-            fitted = fit_model(own, own_views, folds, seed, own_only=True)
-            folds.deadline.check()  # Without its trees, the baseline would flatter the graph.
-            alone, members["columns alone"] = fitted.model, fitted.scores
-        if own or gains:
-            context.stage("importance")
-            importance = column_importance(model, folds.objective, views, wide.columns, seed)
+    own_views = views
+    if gains and own:
+        own_views = Views(graph.features, views.edges, fit_scaling(graph.features, folds.nodes, folds.targets, seed))
+
+    def fit_features() -> Fit:
+        context.stage("trees")
+        fitted = fit_model(linear, views, folds, seed)
+        linear.clear()  # The scores of the members that were dropped take as much room as the rest.
+        fitted.members.update(_fit_members(_residual_member(views.edges, folds, fitted.scores), folds, context))
+        return fitted
+
+    def fit_columns_alone() -> Fit:
+        folds.deadline.check()
+        context.stage("columns alone")
+        members = fit_linear_members(own_views, folds, own_only=True) if gains else own
+        fitted = fit_model(members, own_views, folds, seed, own_only=True)
+        folds.deadline.check()  # Without its trees, the baseline would flatter the graph.
+        return fitted
+
+    def rate_columns() -> dict[str, float]:
+        folds.deadline.check()
+        return column_importance(model, folds.objective, views, wide.columns, seed)
+
+    (model, members, model_scores), of_labels, alone = run_tensor_jobs(
+        fit_features,
+        lambda: _fit_members(_label_members(views.edges, folds, seed), folds, context),
+        lambda: _if_in_time(fit_columns_alone) if own else None,
+    )
+    members |= of_labels | ({"columns alone": alone.scores} if alone else {})
     context.stage("blend")
-    blend, scores = fit_checked_blend(members, folds, GUESS)
+    (blend, scores), importance = run_tensor_jobs(
+        lambda: fit_checked_blend(members, folds, GUESS), lambda: (own or gains) and _if_in_time(rate_columns)
+    )
     keys, order = _keys(graph.node_keys, folds).sort()
     remembered = {"features": model_scores} | {k: members[k] for k in blend["weights"] if k == "columns alone"}
     ensemble: Ensemble = {
@@ -149,10 +164,10 @@ def fit_ensemble(graph: Graph, folds: Folds, has_attributes: bool, context: Cont
         "columns_alone": members.get("columns alone"),
         "shares": blend["shares"],
         "weights": blend["weights"],
-        "importance": importance,
+        "importance": importance or {},
         "complete": not folds.deadline.whole.was_reached,
         "memory": {
-            "alone": alone if "columns alone" in remembered else None,
+            "alone": alone.model if "columns alone" in remembered else None,
             "scaling": own_views.scaling,
             "keys": keys,
             "targets": folds.targets[order],
@@ -187,7 +202,10 @@ def apply_ensemble(
     for name, scores in members.items():
         scores[folds.nodes[is_same]] = memory["scores"][name][places[is_same]]
     guess = GUESS | {"features": spread(objective, members["features"])}
-    members |= _fit_label_members(views.edges, folds, members["features"], context)
+    readers = _residual_member(views.edges, folds, members["features"]) | _label_members(
+        views.edges, folds, context.seed
+    )
+    members |= _fit_members(readers, folds, context)
     blend, scores = fit_checked_blend(members, folds, guess)
     return Applied(scores, members["features"], blend["shares"])
 
@@ -196,22 +214,32 @@ def _keys(node_keys: Tensor | None, folds: Folds) -> Tensor:
     return folds.nodes if node_keys is None else node_keys[folds.nodes]
 
 
-def _fit_label_members(edges: Edges, folds: Folds, model_scores: Tensor, context: Context) -> dict[str, Tensor]:
-    """Return the scores of the members that read other nodes' answers, or of as many as there is time for."""
-    residuals, members = folds.targets - folds.objective.expected(model_scores[folds.nodes]), {}
+def _if_in_time(job: Callable[[], Value]) -> Value | None:
     with suppress(OutOfTime):
-        for name, member in _label_members(edges, folds, residuals, context.seed).items():
-            folds.deadline.check()
-            context.stage(name)
-            members[name] = member()
-    return members
+        return job()
+    return None
 
 
-def _label_members(edges: Edges, folds: Folds, residuals: Tensor, seed: int) -> dict[str, Callable[[], Tensor]]:
-    members: dict[str, Callable[[], Tensor]] = {
-        "propagation": partial(propagation.nearby_answers, edges.smoother, folds),
-        "residuals": partial(propagation.spread_residuals, edges.adj, folds, residuals),
-    }
+def _fit_members(members: Members, folds: Folds, context: Context) -> dict[str, Tensor]:
+    """Return the scores of these members, or of as many as there is time for."""
+
+    def fit(name: str) -> Tensor:
+        folds.deadline.check()
+        context.stage(name)
+        return members[name]()
+
+    scores = THREADS.map(lambda name: _if_in_time(partial(fit, name)), list(members))
+    return {name: own for name, own in zip(members, scores) if own is not None}
+
+
+def _residual_member(edges: Edges, folds: Folds, model_scores: Tensor) -> Members:
+    residuals = folds.targets - folds.objective.expected(model_scores[folds.nodes])
+    return {"residuals": partial(propagation.spread_residuals, edges.adj, folds, residuals)}
+
+
+def _label_members(edges: Edges, folds: Folds, seed: int) -> Members:
+    """The members that read other nodes' answers, and no features."""
+    members: Members = {"propagation": partial(propagation.nearby_answers, edges.smoother, folds)}
     if not len(folds.held_out):
         return members
     if isinstance(folds.objective, OneClass) and folds.targets.shape[1] <= MAX_PAIRED_CLASSES:

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from nodelight.estimators.deadline import Deadline
 from nodelight.estimators.ensemble.objectives import Number, Objective, OneClass
+from nodelight.linalg.passes import THREADS
 from nodelight.linalg.randomness import generator
 
 MANY_LABELS = 4_000
@@ -108,7 +109,7 @@ class Folds:
             return nodes, scores_of(fits)[nodes, places]
 
         groups = self.batches if side_by_side else torch.cat(self.batches).split(1)
-        nodes, rows = (torch.cat(parts) for parts in zip(*map(answer, groups)))
+        nodes, rows = (torch.cat(parts) for parts in zip(*THREADS.map(answer, groups)))
         return torch.empty_like(rows).index_copy_(0, nodes, rows)
 
     def loss(self, scores: Tensor) -> float:

@@ -7,6 +7,7 @@ from nodelight.estimators.ensemble.linear import Design
 from nodelight.estimators.ensemble.model import Model, Views, combine
 from nodelight.estimators.ensemble.objectives import Objective
 from nodelight.graph.columns import FeatureColumn
+from nodelight.linalg.passes import THREADS
 from nodelight.linalg.randomness import generator, sample_rows
 from nodelight.linalg.tensors import BLOCK_ENTRIES
 
@@ -64,4 +65,4 @@ def _rows(design: Design, nodes: Tensor) -> Tensor:
     """Return these nodes' rows of the design matrix, as ``[B, F, n]``."""
     everyone = torch.arange(len(design.x), device=nodes.device)[:, None]
     parts = nodes.split(max(16, BLOCK_ENTRIES // len(everyone)))
-    return torch.cat([design.transposed_times((everyone == part).float()) for part in parts], dim=2)
+    return torch.cat([*THREADS.map(lambda part: design.transposed_times((everyone == part).float()), parts)], dim=2)

@@ -22,6 +22,7 @@ from nodelight.estimators.ensemble.related import with_related_columns
 from nodelight.graph.attributed import Graph
 from nodelight.graph.similar_rows import similar_rows
 from nodelight.linalg.csr import Features
+from nodelight.linalg.passes import THREADS
 
 GUESS = {"smoothed": 1.0, "propagation": 1.0}
 """With too few answers to judge by, neighbours are taken to be alike."""
@@ -106,11 +107,12 @@ def fit_linear_members(views: Views, folds: Folds, own_only: bool = False) -> di
     names += ["directed"] * (views.edges.out_adj is not None) + ["selected"] * (views.x.shape[1] > 1)
     names = [name for name in names if name in OWN_COLUMNS or not own_only]
     folds = replace(folds, deadline=folds.deadline.part(LINEAR_TIME_SHARE))
-    return {
-        name: fit_linear(views.design(name), folds, select=name == "selected")
-        for name in names
-        if name == names[0] or not folds.deadline.has_passed
-    }
+
+    def fit(name: str) -> Linear | None:
+        is_late = name != names[0] and folds.deadline.has_passed
+        return None if is_late else fit_linear(views.design(name), folds, select=name == "selected")
+
+    return {name: member for name, member in zip(names, THREADS.map(fit, names)) if member}
 
 
 def fit_model(linear: dict[str, Linear], views: Views, folds: Folds, seed: int, own_only: bool = False) -> Fit:

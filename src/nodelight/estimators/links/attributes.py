@@ -10,6 +10,7 @@ import scipy
 from nodelight.graph.columns import MAX_WORD_SHARE
 from nodelight.graph.links.products import row_dots
 from nodelight.linalg.scipy_rows import Matrix, density, entry_rows, pruned_product, topk_per_row, with_values
+from nodelight.linalg.threads import library_threads
 
 MAX_WIDTH, MIN_WIDTH, MAX_ENTRIES = 256, 32, 2**25
 MAX_COLUMNS, MAX_TERMS, COORDINATES = 16, 128, 4
@@ -88,7 +89,8 @@ class Attributes:
         if len(nodes) < 2:
             return nodes[:0], nodes[:0]
         search = NearestNeighbors(n_neighbors=min(NEAREST, len(nodes) - 1), algorithm="brute")
-        gaps, near = search.fit(points).kneighbors()
+        with library_threads(1):
+            gaps, near = search.fit(points).kneighbors()
         is_alike = gaps**2 < 2 - 1e-5  # Their cosine is positive.
         return nodes[is_alike.nonzero()[0]], nodes[near[is_alike]]
 

@@ -15,6 +15,7 @@ from nodelight.graph.links.flags import rare_flags
 from nodelight.graph.links.pairs import LinkGraph
 from nodelight.graph.links.triples import TripleGraph
 from nodelight.linalg.tensors import as_arrays, as_tensors
+from nodelight.linalg.threads import thread_pool
 from nodelight.tasks.links.task import ScoredLinks
 from nodelight.tasks.tensors import as_matrix
 
@@ -38,6 +39,7 @@ class LinkEstimator:
     repeats: bool = False
     unseen_share: float | None = None
 
+    @thread_pool()
     def fit(self, graph: Graph, context: Context) -> "FittedLinks":
         """Learn from edges that are hidden in turn, and find the best links."""
         own = graph.to("cpu")
@@ -52,7 +54,6 @@ class LinkEstimator:
             return FittedLinks(self, ranker.state(own.node_keys), context, (graph, ranker))
         ranker = self.pair_ranker(own, context)
         ranker.fit(self.num_trees, context.stage)
-        context.stage("listing links")
         return FittedLinks(self, as_tensors(ranker.state()), context, (graph, ranker))
 
     def restore(self, state: Any, context: Context) -> "FittedLinks":
@@ -106,6 +107,7 @@ class FittedLinks:
         self._latest = graph, ranker
         return ranker
 
+    @thread_pool()
     def predict(self, graph: Graph, is_new: bool = False) -> ScoredLinks:
         """Return the scorer, with an embedding and the forecast."""
         ranker = self.scorer(graph, is_new)

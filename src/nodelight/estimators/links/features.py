@@ -10,9 +10,10 @@ from nodelight.estimators.links.attributes import Attributes, unit
 from nodelight.graph.links.indices import affordable_ties, similar_items
 from nodelight.graph.links.pairs import LinkGraph, contains
 from nodelight.graph.links.products import row_dots
-from nodelight.linalg.scipy_rows import entry_rows, pruned_product, topk_per_row, with_values
+from nodelight.linalg.scipy_rows import Matrix, entry_rows, pruned_product, times, topk_per_row, with_values
+from nodelight.linalg.threads import run_jobs
 
-HUB_DEGREE, TWO_STEP_NODES, CACHED_NODES = 256, 128, 50_000
+HUB_DEGREE, TWO_STEP_NODES, CACHED_NODES = 256, 128, 150_000
 RANDOM_WIDTH, RANDOM_HOPS, ATTRIBUTE_HOPS = 32, (3, 8), (1, 2, 6)
 RANKS, LARGE_RANKS, LARGE_NODES = (16, 64), (8, 32), 200_000
 AGREED_WIDTH = 64
@@ -24,6 +25,7 @@ MIN_PEERS, MAX_PEERS, PEER_ENTRIES, POPULARITY_DAMPING = 32, 1024, 2**23, 0.3
 PERIODS, LATEST_EDGES, SUCCESSION_WINDOW, MAX_SUCCESSIONS = 32, 20, 8, 10_000_000
 
 Columns = dict[str, np.ndarray]
+Products = dict[str, tuple[Matrix, Matrix]]
 
 
 class PairFeatures:
@@ -45,12 +47,18 @@ class PairFeatures:
             "share_of_neighbours": links.adj @ self.share,
         }
         # Each of these gives the dot product of the first end's row in one matrix with the second end's in the other.
-        self.products: dict[str, tuple[np.ndarray | csr_array, np.ndarray | csr_array]] = {}
-        draws = np.random.default_rng(seed)
-        spectrum = self._add_spectrum(draws)
-        self._add_smoothed("random", draws.standard_normal((links.num_nodes, RANDOM_WIDTH), np.float32), RANDOM_HOPS)
+        self.products: Products
+        draws, size = np.random.default_rng(seed), links.num_nodes
+        ranks = RANKS if size <= LARGE_NODES else LARGE_RANKS
+        basis, noise = (draws.standard_normal((size, n), np.float32) for n in (min(size, ranks[-1]), RANDOM_WIDTH))
+        (self.products, spectrum), of_attributes, of_noise = run_jobs(
+            lambda: self._spectrum(basis, ranks),
+            lambda: {} if attributes is None else self._of_attributes(attributes),
+            lambda: self._smoothed("random", noise, RANDOM_HOPS),
+        )
+        self.products |= of_noise | of_attributes
         if attributes is not None:
-            self._add_attributes(attributes)
+            self.of_node |= {f"coordinate_{index}": values for index, values in enumerate(attributes.coordinates.T)}
         if links.directed:
             for name, points in (("out", links.points_out), ("in", links.points_in)):
                 self.of_node[name] = with_values(links.adj, points).sum(axis=1) * self.share
@@ -188,52 +196,51 @@ class PairFeatures:
             "degree_product": self.links.degree[u] * self.links.degree[v],
         }
 
-    def _add_spectrum(self, draws: np.random.Generator) -> np.ndarray:
-        """Rebuild the adjacency matrix at two low ranks, and return the eigenvectors, scaled by their eigenvalues."""
-        size = self.links.num_nodes
-        ranks = RANKS if size <= LARGE_NODES else LARGE_RANKS
+    def _spectrum(self, basis: np.ndarray, ranks: tuple[int, int]) -> tuple[Products, np.ndarray]:
+        """The adjacency matrix rebuilt at two low ranks, and its eigenvectors, scaled by their eigenvalues."""
         damping = diags_array((self.strength + self.strength.mean() + np.float32(1e-9)) ** -0.25)
         operator = (damping @ self.links.strength @ damping).tocsr()
-        basis = draws.standard_normal((size, min(size, ranks[-1])), np.float32)
         for _ in range(3):
-            basis = scipy.linalg.qr(operator @ (operator @ basis), mode="economic", check_finite=False)[0]
-        values, axes = np.linalg.eigh(basis.T @ (operator @ basis))
+            basis = scipy.linalg.qr(times(operator, times(operator, basis)), mode="economic", check_finite=False)[0]
+        values, axes = np.linalg.eigh(basis.T @ times(operator, basis))
         order = np.argsort(-abs(values))
         # Rounding gives a lone node a tiny vector, which a cosine would blow up.
         values, vectors = values[order], basis @ axes[:, order] * (self.links.degree > 0)[:, None]
+        products: Products = {}
         for name, rank in zip(("coarse", "fine"), ranks):
             signed = vectors[:, :rank] * values[:rank]
-            self.products[f"{name}_rank"] = signed, vectors[:, :rank]
-            self.products[f"{name}_cosine"] = unit(signed), unit(signed) * np.sign(values[:rank])
-        return vectors * abs(values)
+            products[f"{name}_rank"] = signed, vectors[:, :rank]
+            products[f"{name}_cosine"] = unit(signed), unit(signed) * np.sign(values[:rank])
+        return products, vectors * abs(values)
 
-    def _add_smoothed(self, name: str, x: np.ndarray, hops: tuple[int, ...]) -> None:
+    def _smoothed(self, name: str, x: np.ndarray, hops: tuple[int, ...]) -> Products:
         """Compare the rows of ``x`` after each of these numbers of steps of D^-1/2 (A + I) D^-1/2."""
+        products: Products = {}
         for hop in range(1, hops[-1] + 1):
-            x = self._smoother @ x
+            x = times(self._smoother, x)
             if hop in hops:
-                self.products[f"{name}_{hop}"] = (unit(x),) * 2
+                products[f"{name}_{hop}"] = (unit(x),) * 2
+        return products
 
     @cached_property
     def _smoother(self) -> csr_array:
         scale = diags_array((self.strength + 1) ** -0.5)
         return (scale @ (self.links.strength + eye_array(len(self.strength), dtype=np.float32)) @ scale).tocsr()
 
-    def _add_attributes(self, attributes: Attributes) -> None:
+    def _of_attributes(self, attributes: Attributes) -> Products:
         x = attributes.vectors
-        around = unit(self.links.strength @ x)
-        self.products |= {"attributes": (x, x), "around": (around, around)}
-        self.products |= {"first_fits": (x, around), "second_fits": (around, x)}
-        self._add_smoothed("attributes", x, ATTRIBUTE_HOPS)
-        self.of_node |= {f"coordinate_{index}": values for index, values in enumerate(attributes.coordinates.T)}
+        around = unit(times(self.links.strength, x))
+        products: Products = {"attributes": (x, x), "around": (around, around)}
+        products |= {"first_fits": (x, around), "second_fits": (around, x)}
+        products |= self._smoothed("attributes", x, ATTRIBUTE_HOPS)
         # Canonical correlation between the ends of the edges finds the directions that linked nodes agree on.
         scaled, spread = x * np.sqrt(self.share)[:, None], (x.T @ x).astype(float)
         ridge = (0.5 * spread.diagonal().mean() + 1e-6) * np.eye(len(spread))
         agreement, axes = scipy.linalg.eigh(scaled.T @ (self.links.adj @ scaled), spread + ridge)
         agreed = x @ (axes * agreement.clip(min=0))[:, -min(AGREED_WIDTH, (len(axes) + 1) // 2) :].astype(np.float32)
-        self._add_smoothed("agreed", agreed, (2,))
-        own, smoothed = unit(agreed), self.products["agreed_2"][0]
-        self.products |= {"agreed": (own, own), "first_agrees": (own, smoothed), "second_agrees": (smoothed, own)}
+        products |= self._smoothed("agreed", agreed, (2,))
+        own, smoothed = unit(agreed), products["agreed_2"][0]
+        return products | {"agreed": (own, own), "first_agrees": (own, smoothed), "second_agrees": (smoothed, own)}
 
     def _add_time(self, spectrum: np.ndarray) -> None:
         links = self.links

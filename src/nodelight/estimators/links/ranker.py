@@ -1,8 +1,9 @@
 """Scoring and listing the pairs of a graph without relations."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any, Self, TypedDict
 
 import numpy as np
@@ -22,18 +23,20 @@ from nodelight.estimators.links.folds import (
 from nodelight.estimators.links.forecast import calibration, chance, forecast_from, with_range
 from nodelight.estimators.links.noise import Mixture, NoisePairs, choose_mixture
 from nodelight.estimators.links.retrieval import NodeCandidates, graph_candidates
-from nodelight.estimators.links.training import NUM_TREES, describe, fit_trees
+from nodelight.estimators.links.training import NUM_TREES, describe, hidden_examples, in_blocks
 from nodelight.estimators.trees import BoostedTrees
 from nodelight.graph.columns import FeatureColumn
 from nodelight.graph.links.pairs import LinkGraph
 from nodelight.linalg.scipy_rows import Matrix
-from nodelight.linalg.threads import map_in_threads
+from nodelight.linalg.threads import map_in_threads, run_jobs, thread_pool
 from nodelight.messages import progress
 from nodelight.tasks.links.scorers import FORECAST_LENGTH, LISTED, Answers, Forecast, LinkScorer, Ranking
 
-BLOCK_PAIRS, KEPT_PAIRS, MAX_BACKTESTS = 2**14, 20_000, 2
+KEPT_PAIRS, MAX_BACKTESTS, BLOCKS_AT_ONCE = 20_000, 2, 32
 MAX_EXACT_PAIRS = 2**17
 """Up to this many pairs of the asking nodes are all scored, and so are those of a single node."""
+Described = tuple[np.ndarray, np.ndarray]
+"""The trees' input for some pairs, and their odds before the trees have a say."""
 
 
 class PairState(TypedDict):
@@ -84,26 +87,42 @@ class PairRanker(LinkScorer):
         in_torch = state.get("in_torch", links.num_nodes > MAX_NODES_WITHOUT_TORCH)
         return cls(links, lambda: None if x is None else Attributes(x, parts, seed, in_torch), seed)
 
-    def fit(
-        self, num_trees: int = NUM_TREES, stage: Callable[[str], None] = lambda _: None, backtests: int = MAX_BACKTESTS
-    ) -> None:
+    @thread_pool()
+    def fit(self, num_trees: int = NUM_TREES, stage: Callable[[str], None] = lambda _: None) -> None:
         """Learn from edges that are hidden in turn. A log is then forecast from earlier moments, as a check."""
-        self.trees = fit_trees(self.links, self.attributes, self._similar, self.mixture, num_trees, self.seed, stage)
-        later = self.links
-        for period in range(0 if later.time is None else min(backtests, fold_count(later))):
-            stage(f"checking the forecast on earlier period {period + 1}")
-            if not (is_past := log_progress(later) <= 1 - FUTURE_SHARE).any():
+        self._learn(num_trees, stage)
+        self._check_forecast(num_trees, stage)
+
+    def _learn(self, num_trees: int, stage: Callable[[str], None]) -> None:
+        links, attributes = self.links, self.attributes
+        examples = hidden_examples(links, attributes, lambda: self._similar, self.mixture, self.seed, stage)
+        stage("fitting trees")
+        # The trees grow on one thread, while the others describe the pairs that they will then score.
+        self.trees, (keys, described) = run_jobs(
+            lambda: examples and examples.fit_trees(num_trees, self.seed), self._described_candidates
+        )
+        self._remember(LISTED, keys, self._joined(keys, map_in_threads(self._block_odds, described)))
+
+    def _check_forecast(self, num_trees: int, stage: Callable[[str], None]) -> None:
+        periods = [links := self.links]
+        while links.time is not None and len(periods) <= min(MAX_BACKTESTS, fold_count(links)):
+            if not (is_past := log_progress(periods[-1]) <= 1 - FUTURE_SHARE).any():
                 break
-            past = PairRanker(later.only(is_past), lambda: self.attributes, self.seed)
-            past._similar = self._similar
-            past.fit(num_trees, backtests=0)
-            # A node with no edge by then is in the graph because it will have one, which no forecast could know.
-            keys = past.ranking(LISTED).keys
-            listed = keys[(past.links.degree[np.stack(later.ends(keys))] > 0).all(axis=0)][:FORECAST_LENGTH]
-            self.earlier.append(int(np.isin(listed, later.only(~is_past).edges).sum()))
-            later = past.links
+            stage("checking the forecast on earlier periods")
+            periods.append(periods[-1].only(is_past))
+        self.earlier = list(map_in_threads(lambda pair: self._backtest(*pair, num_trees), list(pairwise(periods))))
         if self.earlier:
             self.calibration = calibration(self._rank(LISTED)[1][:FORECAST_LENGTH], self.earlier)
+
+    def _backtest(self, later: LinkGraph, earlier: LinkGraph, num_trees: int) -> int:
+        """How many of the first suggestions of a fit to the earlier rows came true in the later ones."""
+        past = PairRanker(earlier, lambda: self.attributes, self.seed)
+        past._similar = self._similar
+        past._learn(num_trees, lambda _: None)
+        # A node with no edge by then is in the graph because it will have one, which no forecast could know.
+        keys = past.ranking(LISTED).keys
+        listed = keys[(earlier.degree[np.stack(later.ends(keys))] > 0).all(axis=0)][:FORECAST_LENGTH]
+        return int(np.isin(listed, later.only(log_progress(later) > 1 - FUTURE_SHARE).edges).sum())
 
     def state(self) -> PairState:
         """What ``fit`` learned."""
@@ -169,20 +188,41 @@ class PairRanker(LinkScorer):
         forecast = forecast_from(odds, links.time is not None, hidden_share(links), share, what)
         return with_range(forecast, self.earlier) if self.earlier else forecast
 
+    @thread_pool()
     def _odds(self, keys: np.ndarray) -> np.ndarray:
         """The odds that each of these open pairs would be among the edges that a fold hides."""
-        features, noise, (u, v) = self.features, self._noise, self.links.ends(keys)
+        blocks, parts = in_blocks(keys), []
+        describe_block = partial(self._describe, self._noise)
+        for first in progress(range(0, len(blocks), BLOCKS_AT_ONCE), "scoring pairs"):
+            parts += map_in_threads(
+                lambda own: self._block_odds(describe_block(own)), blocks[first : first + BLOCKS_AT_ONCE]
+            )
+        return self._joined(keys, parts)
 
-        def of_block(start: int) -> np.ndarray:
-            rows, prior = describe(features, noise, keys[start : start + BLOCK_PAIRS])
-            if self.attributes is not None and not len(self.links.edges):  # In a table alone, like rows are linked.
-                return prior * np.exp(features(keys[start : start + BLOCK_PAIRS])["attributes"] - 1)
-            return prior if self.trees is None else prior * np.exp(self.trees(rows)[:, 0], dtype=float)
+    def _describe(self, noise: NoisePairs, keys: np.ndarray) -> Described:
+        rows, prior = describe(self.features, noise, keys)
+        if self.attributes is not None and not len(self.links.edges):  # In a table alone, like rows are linked.
+            prior = prior * np.exp(self.features(keys)["attributes"] - 1)
+        return rows, prior
 
-        parts, starts = [np.zeros(0)], range(0, len(keys), BLOCK_PAIRS)
-        for first in progress(range(0, len(starts), 16), "scoring pairs"):
-            parts += map_in_threads(of_block, starts[first : first + 16])
-        return np.concatenate(parts) * self._pace[u] * self._pace[v]
+    def _described_candidates(self) -> tuple[np.ndarray, list[Described]]:
+        keys = self._candidate_keys(LISTED)
+        return keys, list(map_in_threads(partial(self._describe, self._noise), in_blocks(keys)))
+
+    def _candidate_keys(self, count: int) -> np.ndarray:
+        return graph_candidates(self.features, self._noise.activity, self._pace, self._similar, count)
+
+    def _block_odds(self, described: Described) -> np.ndarray:
+        rows, prior = described
+        return prior if self.trees is None else prior * np.exp(self.trees(rows)[:, 0], dtype=float)
+
+    def _joined(self, keys: np.ndarray, odds: Iterable[np.ndarray]) -> np.ndarray:
+        u, v = self.links.ends(keys)
+        return np.concatenate([np.zeros(0), *odds]) * self._pace[u] * self._pace[v]
+
+    def _remember(self, count: int, keys: np.ndarray, odds: np.ndarray) -> None:
+        order = np.argsort(-odds, kind="stable")
+        self._ranked[count] = keys[order], odds[order]
 
     def _chance(self, odds: np.ndarray) -> np.ndarray:
         return chance(odds * self.calibration, self.links.time is not None, hidden_share(self.links))
@@ -190,10 +230,8 @@ class PairRanker(LinkScorer):
     def _rank(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The candidates for a list of this length and their odds, best first. Short lists share their candidates."""
         if (count := max(count, LISTED)) not in self._ranked:
-            keys = graph_candidates(self.features, self._noise.activity, self._pace, self._similar, count)
-            odds = self._odds(keys)
-            order = np.argsort(-odds, kind="stable")
-            self._ranked[count] = keys[order], odds[order]
+            keys = self._candidate_keys(count)
+            self._remember(count, keys, self._odds(keys))
         return self._ranked[count]
 
     @property

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,22 +13,38 @@ from nodelight.estimators.links.folds import fold_count, folds, hidden_share, ne
 from nodelight.estimators.links.noise import Mixture, NoisePairs
 from nodelight.estimators.trees import BoostedTrees
 from nodelight.graph.links.pairs import LinkGraph, contains
+from nodelight.linalg.threads import map_in_threads, run_jobs
 
 MAX_EDGES, NOISE_DRAWS, MIN_NOISE_RATIO, MAX_NOISE_RATIO = 30_000, 60_000, 4, 30
 TREE_SETTINGS = {"max_leaf_nodes": 16, "min_samples_leaf": 50, "l2_regularization": 10.0, "max_features": 0.3}
 NUM_TREES, EDGES_PER_TREE = 150, 5
+BLOCK_PAIRS = 2**14
 
 
-def fit_trees(
+class Examples(NamedTuple):
+    """Hidden edges and noise, as the trees read them. ``odds`` is how much likelier an edge is than they suggest."""
+
+    rows: np.ndarray
+    is_edge: np.ndarray
+    weights: np.ndarray
+    odds: float
+
+    def fit_trees(self, num_trees: int, seed: int) -> BoostedTrees:
+        """Learn to tell the edges from the noise."""
+        settings = TREE_SETTINGS | {"max_iter": int(np.clip(self.is_edge.sum() // EDGES_PER_TREE, 1, num_trees))}
+        trees = BoostedTrees.fit(self.rows, self.is_edge.astype(int), "classification", self.weights, seed, **settings)
+        return replace(trees, baseline=trees.baseline + np.log(self.odds))
+
+
+def hidden_examples(
     links: LinkGraph,
     attributes: Attributes | None,
-    similar: np.ndarray,
+    similar: Callable[[], np.ndarray],
     mixture: Mixture,
-    num_trees: int,
     seed: int,
     stage: Callable[[str], None],
-) -> BoostedTrees | None:
-    """Learn from edges that are hidden in turn. A graph with nothing to learn from gets no trees."""
+) -> Examples | None:
+    """Describe edges that are hidden in turn, or return None if the graph has nothing to learn from."""
     draws, num_folds = np.random.default_rng(seed), fold_count(links)
     expected = min(MAX_EDGES, num_folds * hidden_share(links) * len(links.edges))
     ratio = int(np.clip(NOISE_DRAWS // max(1, expected), MIN_NOISE_RATIO, MAX_NOISE_RATIO))
@@ -38,25 +56,25 @@ def fit_trees(
         stage(f"describing hidden edges, fold {fold} of {num_folds}")
         if not len(hidden) or not len(rest.edges):
             continue
-        features = PairFeatures(rest, attributes, seed)
-        edges, noise = draws.permutation(hidden)[: MAX_EDGES // num_folds], NoisePairs(features, similar, mixture)
+        features, like_pairs = run_jobs(partial(PairFeatures, rest, attributes, seed), similar)
+        edges, noise = draws.permutation(hidden)[: MAX_EDGES // num_folds], NoisePairs(features, like_pairs, mixture)
         others, repeats = np.unique(noise.draw(ratio * len(edges), draws), return_counts=True)
         kept = rest.is_open(others) & ~contains(hidden, others)
         for nodes in unlinked:
             kept &= ~np.isin(links.ends(others), nodes).any(axis=0)
         keys = np.concatenate([edges, others[kept]])
-        rows.append(describe(features, noise, keys)[0])
+        rows += [block for block, _ in map_in_threads(partial(describe, features, noise), in_blocks(keys))]
         is_edge.append(np.arange(len(keys)) < len(edges))
         weights.append(np.concatenate([np.ones(len(edges)), repeats[kept]]))
         surplus.append(len(hidden) / _unseen_count(rest) if unlinked or links.repeats else 1)
     if not rows or (y := np.concatenate(is_edge)).all():
         return None
-    stage("fitting trees")
-    settings = TREE_SETTINGS | {"max_iter": int(np.clip(int(y.sum()) // EDGES_PER_TREE, 1, num_trees))}
-    trees = BoostedTrees.fit(
-        np.concatenate(rows), y.astype(int), "classification", np.concatenate(weights), seed, **settings
-    )
-    return replace(trees, baseline=trees.baseline + np.log(ratio * np.mean(surplus)))
+    return Examples(np.concatenate(rows), y, np.concatenate(weights), ratio * float(np.mean(surplus)))
+
+
+def in_blocks(keys: np.ndarray) -> list[np.ndarray]:
+    """These pairs, as many at a time as one thread describes."""
+    return [keys[start : start + BLOCK_PAIRS] for start in range(0, len(keys), BLOCK_PAIRS)]
 
 
 def describe(features: PairFeatures, noise: NoisePairs, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

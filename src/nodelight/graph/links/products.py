@@ -5,9 +5,6 @@ from scipy.sparse import csr_array
 
 from nodelight.linalg.scipy_rows import Matrix
 
-FEW_ENTRIES = 15_000
-"""On matrices this small, SciPy has finished before numba is imported."""
-
 
 def row_dots(left: Matrix, right: Matrix, i: np.ndarray, j: np.ndarray) -> np.ndarray:
     """``left[i] . right[j]`` for each pair, of two dense matrices or of two sparse ones."""
@@ -15,8 +12,6 @@ def row_dots(left: Matrix, right: Matrix, i: np.ndarray, j: np.ndarray) -> np.nd
         step = max(1, 2**16 // left.shape[1])
         parts = [slice(start, start + step) for start in range(0, max(1, len(i)), step)]
         return np.concatenate([np.einsum("pd,pd->p", left[i[part]], right[j[part]]) for part in parts])
-    if left.nnz + right.nnz <= FEW_ENTRIES:
-        return left[i].multiply(right[j]).sum(axis=1, dtype=np.float32)
     from nodelight.graph.links.kernels import sparse_dots
 
     # One side's rows are read once each, and the other's once for every pair, so the shorter rows go second.
