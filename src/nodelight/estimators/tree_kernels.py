@@ -9,7 +9,7 @@ ROWS_AT_ONCE = 64
 
 @compiled
 def put_in_bins(rows: Array, edges: Array, bins: Array) -> None:
-    """Count the ``edges`` of its column, 255 and ascending, that lie below each value. NaN gets 255. ``bins`` is ``[F, N]``."""
+    """Count how many of its column's 255 ``edges`` lie below each value, into ``bins``, ``[F, N]``. NaN gets 255."""
     for start in range(0, len(rows), ROWS_AT_ONCE):
         for column in range(rows.shape[1]):
             own = edges[column]

@@ -5,9 +5,10 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from types import ModuleType
+from typing import TypeVar
 
 import numpy as np
 import scipy.sparse
@@ -16,6 +17,9 @@ from nodelight.linalg.threads import map_in_threads, thread_count
 
 Array = np.ndarray
 Room = tuple[Array, Array]
+Value = TypeVar("Value")
+LARGE = 1_300_000
+"""A graph with more edge ends than this gets a quicker search."""
 MIN_ENTRIES_PER_THREAD = 250_000
 MIN_NODES_TO_NARROW = 500_000
 """Each type of number needs its own compiled loops, which pay only on a graph with that many nodes."""
@@ -50,11 +54,19 @@ class Network:
     def arrays(self) -> tuple[Array, Array, Array]:
         return self.rowptr, self.col, self.weight
 
-    def in_threads(self, work: Callable[[int, int], None], size: int) -> None:
-        """Call ``work(start, stop)`` for runs of the numbers below ``size``, side by side if the graph is large."""
-        count = min(thread_count(), 1 + len(self.col) // MIN_ENTRIES_PER_THREAD)
-        runs = list(pairwise(size * index // count for index in range(count + 1)))
-        list(map_in_threads(lambda run: work(*run), runs))
+    @property
+    def is_large(self) -> bool:
+        return len(self.col) > LARGE
+
+    @property
+    def num_threads(self) -> int:
+        """How many threads a pass over its edges is worth."""
+        return min(thread_count(), 1 + len(self.col) // MIN_ENTRIES_PER_THREAD)
+
+    def in_threads(self, work: Callable[[int, int], Value], size: int) -> list[Value]:
+        """Return ``work(start, stop)`` for runs of the numbers below ``size``, one for each of ``num_threads``."""
+        count = self.num_threads
+        return list(map_in_threads(lambda run: work(*run), [*pairwise(size * n // count for n in range(count + 1))]))
 
     @cached_property
     def degrees(self) -> Array:
@@ -89,7 +101,25 @@ class Network:
         """The graph between clusters, which must be numbered from zero with no gaps. It may overwrite a ``room``."""
         count = int(clusters.max(initial=-1)) + 1
         merged, members = self._blank(count, room), members_in_order(clusters)
-        compiled().contract(*self.arrays, narrowed(clusters), members, np.zeros(count, np.float32), *merged.arrays)
+        narrow, scratch = narrowed(clusters), partial(np.zeros, count, np.float32)
+        if self.num_threads == 1:
+            compiled().contract(*self.arrays, narrow, members, scratch(), *merged.arrays)
+            return merged._trimmed()
+        # Each thread takes a run of clusters, and writes where it would if no edges merged. The gaps are then closed.
+        first_member, first_entry = (
+            np.append(0, np.bincount(clusters, each).cumsum()).astype(int) for each in (None, np.diff(self.rowptr))
+        )
+
+        def contract(start: int, stop: int) -> tuple[int, Network]:
+            at, own = first_entry[start], members[first_member[start] : first_member[stop]]
+            part = Network(np.zeros(stop - start + 1, np.int64), merged.col[at:], merged.weight[at:])
+            compiled().contract(*self.arrays, narrow, own, scratch(), *part.arrays)
+            return start, part._trimmed()
+
+        for start, part in self.in_threads(contract, count):
+            at = merged.rowptr[start]
+            merged.rowptr[start : start + len(part) + 1] = at + part.rowptr
+            merged.col[at : at + len(part.col)], merged.weight[at : at + len(part.col)] = part.col, part.weight
         return merged._trimmed()
 
     def room(self) -> Room:
@@ -98,9 +128,14 @@ class Network:
 
     def reordered(self, order: Array) -> Network:
         """The same graph, in which node ``i`` is the one that was ``order[i]``."""
-        rows, places = self.to_scipy()[order], np.empty(len(self), np.int32)
+        places = np.empty(len(self), np.int32)
         places[order] = np.arange(len(self))
-        return Network(rows.indptr.astype(np.int64), places[rows.indices], rows.data)
+        return self.rows(order, places)
+
+    def rows(self, nodes: Array, places: Array) -> Network:
+        """The graph of these nodes, whose edges must all stay among them. ``places`` has each one's new number."""
+        rows = self.to_scipy()[nodes]
+        return Network(rows.indptr.astype(np.int64), places.take(rows.indices), rows.data)
 
     def among(self, kept: Array) -> Network:
         """The graph of the nodes that a mask marks."""

@@ -68,12 +68,46 @@ def look_ahead(
                 prefetch(totals, clusters[Index(col[entry])])
 
 
+@njit(inline="always")
+def best_cluster(
+    rowptr: Array, col: Array, weight: Array, own: float, clusters: Array, node: int, totals: Array, scratch: Array,
+    met: Array,
+) -> tuple[int, float]:  # fmt: skip
+    """The cluster where a node's weight most exceeds its ``own`` mass times the cluster's, and by how much."""
+    count = 0
+    for entry in range(Index(rowptr[node]), Index(rowptr[node + 1])):
+        cluster = Index(clusters[Index(col[entry])])
+        met[Index(count)] = cluster
+        count += scratch[cluster] == 0
+        scratch[cluster] += weight[entry]
+    home = best = clusters[node]
+    most = scratch[home] * (1 + 1e-6) - own * (totals[home] - own) + 1e-9
+    for index in range(count):
+        cluster = Index(met[index])
+        gain = scratch[cluster] - own * totals[cluster]
+        scratch[cluster] = 0
+        if gain > most:
+            best, most = met[index], gain
+    return best, most
+
+
+@compiled
+def propose_moves(
+    rowptr: Array, col: Array, weight: Array, mass: Array, clusters: Array, nodes: Array, totals: Array, scratch: Array,
+    met: Array, best: Array,
+) -> None:  # fmt: skip
+    """Find the best cluster of each of ``nodes``, and move none of them."""
+    for place, node in enumerate(nodes):
+        look_ahead(rowptr, col, weight, clusters, nodes, place, scratch, totals)
+        best[place] = best_cluster(rowptr, col, weight, mass[node], clusters, node, totals, scratch, met)[0]
+
+
 @compiled
 def move_nodes(
     rowptr: Array, col: Array, weight: Array, mass: Array, clusters: Array, queue: Array, totals: Array, scratch: Array,
     met: Array, queued: Array, sizes: Array, empty: Array, num_empty: int, visits: int,
 ) -> None:  # fmt: skip
-    """Move each node to the cluster where its weight most exceeds its mass times the cluster's, until none gains.
+    """Move each node to its best cluster, until none gains.
 
     ``queue`` holds every node, in the order of the first visits. ``empty`` starts with ``num_empty`` clusters that have
     no members, one of which a node may open. It stops early after that many ``visits`` to nodes.
@@ -87,21 +121,8 @@ def move_nodes(
         head = head + 1 if head + 1 < size else 0
         waiting -= 1
         queued[node] = False
-        count = 0
-        for entry in range(Index(rowptr[node]), Index(rowptr[node + 1])):
-            cluster = Index(clusters[Index(col[entry])])
-            met[Index(count)] = cluster
-            count += scratch[cluster] == 0
-            scratch[cluster] += weight[entry]
-        home = best = clusters[node]
-        own = mass[node]
-        most = scratch[home] * (1 + 1e-6) - own * (totals[home] - own) + 1e-9
-        for index in range(count):
-            cluster = Index(met[index])
-            gain = scratch[cluster] - own * totals[cluster]
-            scratch[cluster] = 0
-            if gain > most:
-                best, most = met[index], gain
+        home, own = clusters[node], mass[node]
+        best, most = best_cluster(rowptr, col, weight, own, clusters, node, totals, scratch, met)
         if most < 0 and sizes[home] > 1 and num_empty:
             num_empty -= 1
             best = empty[num_empty]

@@ -1,6 +1,7 @@
 """From a search to an answer: numbers, levels, confidence, continuity with an earlier run, and an explanation."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ from nodelight.graph.host_network import Array, Network
 from nodelight.graph.leiden import compact
 from nodelight.graph.similar_rows import similar_rows
 from nodelight.linalg.kmeans import cluster_means
+from nodelight.linalg.passes import run_tensor_jobs
 from nodelight.tasks.cluster_changes import Before
 
 
@@ -65,10 +67,14 @@ def fit_state(graph: Graph, settings: Settings, context: Context) -> AutoCluster
         clusters = _carried_over(search, settings, previous, compact(clusters), ensemble)
     clusters = np.where(placed, clusters, -1)
     clusters = by_size(clusters) if previous is None else previous.renumbered(clusters)
-    context.stage("confidence")
-    confidence, stability = _confidence(search, clusters, ensemble)
-    context.stage("levels")
-    levels = hierarchy(search, clusters, others, is_connected=wanted is None and not search.has_attributes.any())
+    context.stage("confidence and levels")
+    is_connected, has_model = wanted is None and not search.has_attributes.any(), search.columns and placed.any()
+    # The first job draws from the search's generator, and the second only spawns others, so neither affects the other.
+    (confidence, stability), levels, model = run_tensor_jobs(
+        partial(_confidence, search, clusters, ensemble),
+        partial(hierarchy, search, clusters, others, is_connected),
+        partial(_attribute_model, search, found, clusters) if has_model else lambda: None,
+    )
     details = _details(search, found, clusters, levels, stability)
     details["resolution"] = settings.resolution
 
@@ -93,8 +99,8 @@ def fit_state(graph: Graph, settings: Settings, context: Context) -> AutoCluster
         follows_changes=True,
         is_table=search.is_table,
     )
-    if search.columns is not None and placed.any():
-        state["attributes"] = model = _attribute_model(search, found, clusters)
+    if model is not None:
+        state["attributes"] = model
         state["own_log_odds"] = tensor(own_log_odds(model, search.profile_points, clusters), torch.float32)
     memberships = overlapping(search.network, clusters, adj.device) if settings.overlap else None
     embedding, first = None if found.attributes is None else found.attributes.z, np.where(placed, found.first, -1)

@@ -136,7 +136,7 @@ def edge_candidates(
     if not len(backbone.network.col):
         alone, folds = compact(np.arange(len(backbone.nodes))), Folds.of(backbone.network, tickets[backbone.nodes])
         return EdgeCandidates(backbone, folds, [Candidate("components", [alone], 0, 1)], alone, False)
-    usual = search.by_modularity(iterations=1 if search.is_large else 3)
+    usual = search.by_modularity(iterations=1 if search.is_large else 3, in_batches=True)
     rough = search.polish(search.sampled_until_significant(usual) if search.is_large else usual, roughly=True)
     if search.is_large:  # With each cluster's nodes side by side in memory, all that follows takes half the time.
         order = members_in_order(rough)

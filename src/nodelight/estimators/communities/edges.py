@@ -7,12 +7,10 @@ import numpy as np
 from nodelight.estimators.communities.partitions import count, heaviest
 from nodelight.estimators.communities.planted import ClusterStats, Posterior
 from nodelight.graph.host_network import Array, Network
-from nodelight.graph.leiden import compact, leiden
+from nodelight.graph.leiden import compact, leiden, leiden_within
 
 MAX_ROUNDS, MIN_GAIN = 8, 0.002
 """Refinement ends after this many rounds, or once a round adds less than this share to the saving."""
-LARGE = 1_300_000
-"""A graph with more edge ends than this gets a quicker search."""
 HUGE = 10_000
 """From single nodes, Leiden seldom finds a sparse cluster of more nodes than this."""
 MAX_GIBBS_ROUNDS = 24
@@ -29,12 +27,12 @@ class EdgeSearch:
 
     @property
     def is_large(self) -> bool:
-        return len(self.network.col) > LARGE
+        return self.network.is_large
 
-    def by_modularity(self, iterations: int = 1) -> Array:
+    def by_modularity(self, iterations: int = 1, in_batches: bool = False) -> Array:
         """Return Leiden's usual answer."""
         degrees = self.network.degrees
-        return leiden(self.network, degrees / np.sqrt(degrees.sum() + 1e-9), self.random, iterations=iterations)
+        return leiden(self.network, degrees / np.sqrt(degrees.sum() + 1e-9), self.random, None, iterations, in_batches)
 
     def by_description_length(self, start: Array) -> Array:
         """Return the clusters that describe the graph most briefly, as far as merging and splitting ``start`` finds."""
@@ -90,7 +88,7 @@ class EdgeSearch:
         """Run Leiden inside each cluster as if it were the whole graph, which lifts modularity's resolution limit."""
         inside = self.network.inside(clusters)
         totals = np.bincount(clusters, inside.degrees)[clusters] + 1e-9
-        return leiden(inside, inside.degrees / np.sqrt(totals), self.random, iterations=1)
+        return leiden_within(inside, clusters, inside.degrees / np.sqrt(totals), self.random, iterations=1)
 
     def merge(self, clusters: Array) -> Array:
         """Merge clusters into a tree, by Leiden at ever lower resolutions, and cut it where it describes best."""

@@ -100,7 +100,7 @@ def edge_embedding(adj: Csr, keys: Tensor, clusters: Tensor, points: Tensor | No
 
     walk, parts = adj.row_normalized(), adj.row_blocks(WIDTH)
     x = by_rows(start, parts)
-    near = walk @ x
+    near = by_rows(lambda rows: walk[rows] @ x, parts)
     return by_rows(lambda rows: unit_rows((walk[rows] @ near).add_(near[rows]).add_(x[rows], alpha=0.25)), parts)
 
 

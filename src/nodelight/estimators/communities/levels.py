@@ -7,7 +7,7 @@ from nodelight.estimators.communities.folds import Folds
 from nodelight.estimators.communities.partitions import by_size, connect, count, nest
 from nodelight.estimators.communities.search import Search
 from nodelight.graph.host_network import Array, Network
-from nodelight.graph.leiden import compact, leiden
+from nodelight.graph.leiden import compact, leiden_within
 
 MIN_STEP = 1.5
 """A finer level has at least this many times the clusters."""
@@ -55,7 +55,7 @@ def _dense_modules(search: Search, clusters: Array) -> list[Array]:
 
     def modules(network: Network, iterations: int) -> Array:
         mass = np.full(len(network), DENSITY**0.5)
-        return leiden(network.inside(clusters), mass, search.random, iterations=iterations)
+        return leiden_within(network.inside(clusters), clusters, mass, search.random, iterations)
 
     folds = Folds(search.network, search.tickets, 1)
     trial, hidden, degrees = modules(folds.shown(0), 1), folds.hidden[0], search.network.degrees

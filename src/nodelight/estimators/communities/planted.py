@@ -18,9 +18,12 @@ from scipy.special import rel_entr, softmax
 from nodelight.graph.host_network import Array, Network, compiled, narrowed
 from nodelight.linalg.passes import by_rows
 from nodelight.linalg.tensors import blocks
+from nodelight.linalg.threads import map_in_threads
 
 MIN_SPREAD = 0.2
 MAX_SWEEPS = 12
+RUNS = 4
+"""A large graph is swept in this many batches, each of as many runs, which do not see each other's moves."""
 MIN_SAVING = 0.01
 """The least saving, in nats an edge, that is more than a few stray triangles give."""
 
@@ -242,8 +245,19 @@ class Posterior:
         attraction = np.log(stats.density / stats.background)
         crowding = (stats.density - stats.background) / max(2 * stats.total, 1e-9)
         model = np.stack([attraction, crowding, self.profiles.bias, np.log((stats.sizes + 1e-3) / len(network))], 1)
-        workspace = np.zeros(self.count, np.float32), np.empty(self.count + 2, np.int32), np.empty(self.count + 2)
-        moving = narrowed(clusters)
-        state = self.nodes, moving, stats.volume, model, self.points, self.profiles.centers, self.start, self.bonus
-        compiled().sweep(*network.arrays, network.degrees, *state, draws, chance, *workspace)
+        moving, degrees = narrowed(clusters), network.degrees
+
+        def move(nodes: Array) -> tuple[Array, Array]:
+            own, volume = moving.copy(), stats.volume.copy()
+            workspace = np.zeros(self.count, np.float32), np.empty(self.count + 2, np.int32), np.empty(self.count + 2)
+            state = nodes, own, volume, model, self.points, self.profiles.centers, self.start, self.bonus
+            compiled().sweep(*network.arrays, degrees, *state, draws, chance, *workspace)
+            return own[nodes], volume - stats.volume
+
+        count = RUNS if network.is_large else 1
+        for batch in np.array_split(self.nodes, count):
+            runs = np.array_split(batch, count)
+            for nodes, (moved, gained) in zip(runs, list(map_in_threads(move, runs))):
+                moving[nodes] = moved
+                stats.volume += gained
         clusters[:] = moving

@@ -31,7 +31,7 @@ from nodelight.graph.features import row_norms
 from nodelight.graph.host_network import Array
 from nodelight.graph.leiden import compact
 from nodelight.graph.similar_rows import similar_rows
-from nodelight.linalg.passes import row_wise
+from nodelight.linalg.passes import row_wise, run_tensor_jobs
 from nodelight.linalg.svd import principal_axes
 
 PROFILE_WIDTH = 64
@@ -81,12 +81,16 @@ class Search:
         self.has_attributes = (
             np.zeros(graph.num_nodes, bool) if graph.x is None else (row_norms(graph.x) > 0).cpu().numpy()
         )
-        self.edges, self.columns = self._search_edges(stars_apart), None
+        self.columns: Columns | None = None
+
+        def weigh_columns() -> None:
+            self.columns = None if graph.x is None else Columns(graph, context.seed)
+            self.profile_points  # noqa: B018
+
+        self.edges = run_tensor_jobs(lambda: self._search_edges(stars_apart), weigh_columns)[0]
         self.has_structure = self.edges.has_structure
-        if graph.x is None:
+        if (columns := self.columns) is None:
             return
-        context.stage("columns")
-        self.columns = columns = Columns(graph, context.seed)
         if columns.follow_edges:
             self.uses_columns = self.has_structure = True
         elif columns.width and not self.has_structure:
