@@ -14,6 +14,7 @@ from nodelight.data import encoding
 from nodelight.graph.features import dense
 from nodelight.linalg import tensors
 from nodelight.runs.saved import _upper_half
+from nodelight.store import memory
 from nodelight.tasks.cluster_descriptions import Describer, _top
 from tests.helpers import clique_tables, random_graph
 
@@ -33,7 +34,8 @@ def test_dense_features_equal_sparse_ones_also_in_a_file(monkeypatch, room):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(tensors, "BLOCK_ENTRIES", 20)
-    monkeypatch.setattr(encoding, "IN_MEMORY_ENTRIES", 0)
+    monkeypatch.setattr(memory, "SMALL_BYTES", 0)
+    monkeypatch.setattr(memory, "MAX_SHARE", 0)
     if not room:
         monkeypatch.setattr(os, "posix_fallocate", fill, raising=False)
     nodes = nl.Files(*clique_tables(), -np.eye(12, 3)).read({}).nodes

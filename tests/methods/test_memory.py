@@ -12,6 +12,7 @@ import torch
 import nodelight as nl
 from benchmarks.common import make
 from nodelight.methods import memory
+from nodelight.store import free_memory
 from nodelight.tasks.classification import ClassificationTask
 from nodelight.tasks.clustering import ClusteringTask
 from tests.helpers import METHODS
@@ -30,8 +31,8 @@ def built(name, groups=3, **settings):
 @pytest.fixture
 def cgroups(monkeypatch):
     """Lays out the kernel's files: this process's groups, and what each folder of groups holds."""
-    monkeypatch.setattr(memory, "OWN_CGROUPS", Path("own"))
-    monkeypatch.setattr(memory, "CGROUP_ROOT", Path("groups"))
+    monkeypatch.setattr(free_memory, "OWN_CGROUPS", Path("own"))
+    monkeypatch.setattr(free_memory, "CGROUP_ROOT", Path("groups"))
 
     def lay_out(own, files):
         Path("own").write_text(own)

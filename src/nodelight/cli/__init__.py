@@ -12,6 +12,7 @@ from types import ModuleType
 
 from nodelight.errors import InputError, TrainingError, is_out_of_memory, printable, unknown
 from nodelight.interrupts import interruptible
+from nodelight.messages import working
 from nodelight.urls import without_passwords
 
 COMMANDS = {
@@ -46,7 +47,9 @@ def main(args: list[str] | None = None) -> int:
         if command not in COMMANDS:
             raise unknown("command", command, COMMANDS)
         with interruptible():
-            _import(f"nodelight.cli.{COMMANDS[command][0]}", owns_process=args is None).run(command, rest)
+            with working("loading the libraries"):
+                module = _import(f"nodelight.cli.{COMMANDS[command][0]}", owns_process=args is None)
+            module.run(command, rest)
     except InputError as error:
         return _fail(error, 2)
     except TrainingError as error:

@@ -1,5 +1,6 @@
 """``nodelight inspect``. For files and for a database's schema, it never imports torch, and so answers at once."""
 
+from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from nodelight.io.options import PATH_SETTINGS, FileOptions
 from nodelight.io.splits import split_known
 from nodelight.io.summary import Summary, split_sentence
 from nodelight.io.tables.columns import count_features, fit_encoding
+from nodelight.messages import working
 
 
 def run(command: str, args: list[str]) -> None:
@@ -26,7 +28,7 @@ def run(command: str, args: list[str]) -> None:
     if args[:2] == ["--data", "Database"]:
         settings = _parsed(DatabaseOptions, with_lists_joined(args)[2:], {})
         if settings is not None and not (database := DatabaseOptions(**settings)).is_asked:
-            return print(printable("\n".join(describe_schema(database))))
+            return _show(lambda: describe_schema(database))
     options = file_options(args)
     # A folder with one called raw in it may be OGB's, which is read through PyG.
     if options is None or options.text_model or (options.path and Path(options.path, "raw").is_dir()):
@@ -34,7 +36,13 @@ def run(command: str, args: list[str]) -> None:
 
         training.run(command, args)
     else:
-        print(printable("\n".join(summarize_tables(read_files(options, {})).lines())))
+        _show(lambda: summarize_tables(read_files(options, {})).lines())
+
+
+def _show(describe: Callable[[], list[str]]) -> None:
+    with working("reading"):
+        lines = describe()
+    print(printable("\n".join(lines)))
 
 
 def file_options(args: list[str]) -> FileOptions | None:

@@ -13,6 +13,7 @@ from nodelight.class_names import import_class
 from nodelight.cli import COMMANDS
 from nodelight.cli.parser import Parser
 from nodelight.errors import printable
+from nodelight.messages import working
 from nodelight.runs.exports import EXPORTS
 from nodelight.runs.finished import FinishedRun
 from nodelight.runs.ranking import MEASURES
@@ -48,9 +49,9 @@ def run(command: str, args: list[str]) -> None:
         parser.add_argument("id", help="The node.")
         parser.add_argument("-n", "--count", type=_count, default=10, help="How many to list.")
         options = parser.parse_args(args)
-        read = FinishedRun.read if command == "similar" else nl.load
-        with redirect_stdout(sys.stderr):
-            table = getattr(read(options.run), command)(options.id, options.count)
+        with redirect_stdout(sys.stderr), working("reading the run"):
+            result = (FinishedRun.read if command == "similar" else nl.load)(options.run)
+            table = getattr(result, command)(options.id, options.count)
         _show(table, "%.4f")
         return
     _links(parser, args)

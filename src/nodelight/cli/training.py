@@ -15,6 +15,7 @@ from nodelight.data import GraphData
 from nodelight.engine.isolation import isolated
 from nodelight.engine.run import Run, check_seed
 from nodelight.errors import InputError, printable
+from nodelight.messages import working
 from nodelight.methods import Method
 from nodelight.training.trainer import DEFAULTS, quiet_lightning
 
@@ -90,7 +91,9 @@ def run(command: str, args: list[str]) -> None:
     config = cli.config
     seed = int(config.seed_everything)
     if command == "inspect":
-        print(printable("\n".join(cli.datamodule.describe(seed))))
+        with working("reading the graph"):
+            lines = cli.datamodule.describe(seed)
+        print(printable("\n".join(lines)))
         return
     trainer, trainer_config = cli.changed_trainer_settings()
     Run(

@@ -28,7 +28,7 @@ from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.embedding import EmbeddingTask
 
 SELECTION = ("split", "known_share", "link_holdout", "holdout_by")
-BATCHING = ("batch_size", "nodes_per_epoch", "num_workers")
+BATCHING = ("batch_size", "nodes_per_epoch", "num_workers", "keep_on_device")
 """These settings choose the split, the hold-out and the batches, and have no say in what is read."""
 
 
@@ -42,9 +42,11 @@ class GraphData(Configurable, LightningDataModule, ABC):
         split_at: The times at which validation and testing then start. By default each gets about 15% of the nodes.
         link_holdout: Hide this share of the edges, and score how well the embedding predicts them.
         holdout_by: Whether those are ``random`` pairs, or the pairs that come last in ``time``.
-        batch_size: Train on this many nodes a step (graphs, in a set of several), keeping the graph in host memory.
+        batch_size: Train on this many nodes a step (graphs, in a set of several).
         nodes_per_epoch: In batches, end an epoch after this many nodes, counted over all devices.
         num_workers: With ``batch_size``, the processes that cut batches for each device. A GPU gets up to four.
+        keep_on_device: With ``batch_size``, whether the graph stays on a GPU, and batches are cut there. By default it
+            does if it fits, the method is one of nodelight's, and ``num_workers`` is not given.
 
     Example:
         >>> class Ring(nl.GraphData):
@@ -67,6 +69,7 @@ class GraphData(Configurable, LightningDataModule, ABC):
     batch_size: Count | None = None
     nodes_per_epoch: Count | None = None
     num_workers: Natural | None = None
+    keep_on_device: bool | None = None
 
     path_settings: ClassVar[tuple[str, ...]] = ()
 
@@ -175,7 +178,7 @@ class GraphData(Configurable, LightningDataModule, ABC):
         index = self.dataset.source.nodes.graph_index
         groups = torch.from_numpy(index)[nodes] if index is not None and self.batch_size else None
         sampler = NodeSampler(nodes, batch_size, self.dataset.seed, self.trainer, groups, self.nodes_per_epoch)
-        return NodeBatches(self._plan, sampler, self.num_workers, on_host=self.batch_size is not None)
+        return NodeBatches(self._plan, sampler, self.num_workers, on_host=self._plan.is_on_host())
 
     def val_dataloader(self) -> WholeGraph | list:
         assert self._plan is not None and self.trainer is not None

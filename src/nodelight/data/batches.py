@@ -44,12 +44,14 @@ class LoaderPlan(NamedTuple):
     Args:
         nodes_per_step: None for all of them.
         cut: Makes what a step needs from its nodes.
+        is_on_host: Says, once the graph is prepared, whether it is kept in host memory for batches to be cut from.
     """
 
     graph: Graph
     nodes_per_step: int | None
     validates: bool
-    cut: Callable[[Tensor], Any]
+    cut: Callable[[Tensor], Any] = lambda nodes: None
+    is_on_host: Callable[[], bool] = lambda: False
 
 
 @dataclass

@@ -1,14 +1,10 @@
 """A node table and a feature matrix, as one matrix of features. The fitted encoding is plain data."""
 
-import os
-import tempfile
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
 import torch
-from torch import Tensor
 
 from nodelight.data.columns import encode_column, feature_names
 from nodelight.errors import InputError, listing
@@ -18,11 +14,9 @@ from nodelight.io.graph_tables import Matrix, Nodes
 from nodelight.io.tables.columns import Encoding, fit_encoding
 from nodelight.io.tables.scaling import SPARSE_BELOW, compress_columns, refuse_non_finite
 from nodelight.linalg.csr import Csr, Features
-from nodelight.linalg.tensors import blocks
+from nodelight.linalg.tensors import blocks, empty_table
 from nodelight.messages import say
 from nodelight.tasks.tensors import as_features
-
-IN_MEMORY_ENTRIES = 2**28
 
 
 class Encoded(NamedTuple):
@@ -91,7 +85,7 @@ def _side_by_side(parts: list[Matrix], is_sparse: bool | None) -> Features:
         is_sparse = stored / (size * width) < SPARSE_BELOW
     if is_sparse:
         return Csr.from_scipy(scipy.sparse.hstack([scipy.sparse.csr_array(part) for part in parts]))
-    x = _empty(size, width)
+    x = empty_table((size, width), torch.float32, "cpu")
     for rows in blocks(size, width):
         pieces = [part[rows] if isinstance(part, np.ndarray) else part[rows].toarray() for part in parts]
         np.add(np.hstack(pieces), np.float32(0), out=x[rows].numpy())  # As in the sparse form, -0.0 becomes 0.0.
@@ -110,20 +104,10 @@ def _encode_matrix(given: Matrix | None, fitted: dict[str, Any]) -> Features:
     scale = torch.tensor(fitted["scale"] or 1.0, dtype=torch.float64, device="cpu")
     if isinstance(matrix, Csr) and fitted["shift"] is None:
         return matrix.scale_columns(1 / scale.float())
-    scaled = _empty(*matrix.shape)
+    scaled = empty_table(matrix.shape, torch.float32, "cpu")
     for rows in blocks(*matrix.shape):
         block = dense(matrix[rows])
         if "compressions" in fitted:
             block = torch.from_numpy(compress_columns(block.numpy(), fitted["compressions"]))
         scaled[rows] = (block - shift) / scale
     return scaled
-
-
-def _empty(rows: int, columns: int) -> Tensor:
-    """A huge matrix may not fit in memory, so it goes to a temporary file if the disk has room."""
-    if rows * columns > IN_MEMORY_ENTRIES:
-        with suppress(OSError), tempfile.TemporaryFile() as file:
-            if hasattr(os, "posix_fallocate"):  # A disk that fills up under a mapped file kills the process.
-                os.posix_fallocate(file.fileno(), 0, 4 * rows * columns)
-            return torch.from_numpy(np.memmap(file, np.float32, "w+", shape=(rows, columns)))
-    return torch.empty(rows, columns, device="cpu")

@@ -14,6 +14,7 @@ from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import GraphTables
 from nodelight.io.ignored import without_ignored
 from nodelight.io.tables.columns import Encoding
+from nodelight.linalg.threads import run_jobs
 from nodelight.messages import say
 from nodelight.store.entry import Entry
 from nodelight.store.folder import LOCATION, location
@@ -125,9 +126,10 @@ def assemble_from(
 
 def _completed(tables: GraphTables) -> GraphTables:
     """Work out the cached properties that every fit needs, so that they are stored too."""
-    _ = tables.nodes.id_hashes
-    if isinstance(tables.edges, EdgeTable):
-        _ = tables.edges.components, tables.edges.num_distinct
+    edges = tables.edges
+    run_jobs(
+        lambda: isinstance(edges, EdgeTable) and (edges.components, edges.num_distinct), lambda: tables.nodes.id_hashes
+    )
     return tables
 
 

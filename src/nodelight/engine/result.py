@@ -13,6 +13,7 @@ from nodelight.data.memory import as_datamodule
 from nodelight.engine.explaining import explainer_of, reasons_table
 from nodelight.engine.run import Run, Stage
 from nodelight.errors import InputError
+from nodelight.messages import working
 from nodelight.methods.attention import Attentive
 from nodelight.methods.base import AnyMethod
 from nodelight.runs.checkpoint import read_checkpoint, rebuild
@@ -47,6 +48,7 @@ class Result(FinishedRun):
         """As ``predict``, with scores."""
         return self._apply("test", graph, out, trainer)
 
+    @working("finding the reasons")
     def explain(self, node: Any, count: int = 10) -> pd.DataFrame:
         """Return why that node has its answer: a row for each ``reason``, with its ``weight``, strongest first."""
         check_count(count)

@@ -4,7 +4,7 @@ import logging
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
@@ -28,7 +28,8 @@ from nodelight.engine.keeping import run_features
 from nodelight.engine.relearning import relearn
 from nodelight.errors import InputError, LostRank, TrainingError, is_out_of_memory
 from nodelight.interrupts import interruptible
-from nodelight.messages import is_rank_zero, log, say
+from nodelight.linalg.threads import within_quota
+from nodelight.messages import is_rank_zero, log, say, working
 from nodelight.methods.base import AnyMethod
 from nodelight.methods.gradient import GradientMethod
 from nodelight.methods.memory import advice
@@ -91,14 +92,21 @@ class Run:
         """Do the run, write its folder if it has one, and return what it found."""
         check_seed(self.seed)
         try:
-            with interruptible(), requeueing(self._requeue_signal, self._has_work_left), isolated(), quiet_lightning():
+            with (
+                interruptible(),
+                requeueing(self._requeue_signal, self._has_work_left),
+                isolated(),
+                quiet_lightning(),
+                within_quota(),
+            ):
                 self._restore()
                 trainer, saver = self._make_trainer()
                 destination = Destination(self.out, self._config(), self.ckpt_path if self._fitting else None)
                 destination.check()
                 if self.is_command and self._fitting and self._may_train_on_ranks:
                     launch_early(trainer)
-                trainer = self._attach(trainer, saver)
+                with self._working("reading the graph"):
+                    trainer = self._attach(trainer, saver)
                 with self._recording(destination, trainer, saver):
                     return self._run(trainer)
         except MisconfigurationException as error:
@@ -125,6 +133,9 @@ class Run:
     @property
     def _requeue_signal(self) -> int | None:
         return requeue_signal(as_list(self.trainer.get("plugins")))
+
+    def _working(self, what: str) -> AbstractContextManager[None]:
+        return working(what, shown=self.trainer.get("enable_progress_bar") is not False)
 
     def _has_work_left(self) -> bool:
         return not (self.is_command and self.folder and (self.folder.path / SUMMARY).exists())
@@ -237,29 +248,36 @@ class Run:
                 torch.cuda.reset_peak_memory_stats(device)
             began = time.perf_counter()
             resume = self.ckpt_path and checkpoint_file(self.ckpt_path)
-            trainer.fit(method, datamodule=self.data, ckpt_path=resume, weights_only=True)
+            with self._working("fitting"):
+                trainer.fit(method, datamodule=self.data, ckpt_path=resume, weights_only=True)
             # In full precision, as any later prediction from the checkpoint will be.
             alone = prediction_device(trainer)
-            if (
-                trainer.world_size == 1
-                and relearn(method, self.data, alone | self._options_of_a_second_fit)
-                and self.folder
-            ):
+            with self._working("fitting to every label"):
+                has_changed = trainer.world_size == 1 and relearn(
+                    method, self.data, alone | self._options_of_a_second_fit
+                )
+            if has_changed and self.folder:
                 trainer.save_checkpoint(self.folder.path / CHECKPOINT, weights_only=False)
             callbacks = predict_callbacks(self.trainer.get("callbacks")) if is_rank_zero() else []
-            with method.sharing(ranks_of(trainer) if reruns_the_script(trainer) else ALONE):
+            with (
+                method.sharing(ranks_of(trainer) if reruns_the_script(trainer) else ALONE),
+                self._working("predicting"),
+            ):
                 make_trainer(alone | {"enable_checkpointing": False}, callbacks).predict(method, datamodule=self.data)
             costs = {"time/fit_seconds": time.perf_counter() - began} | _peak_memory(device)
         else:
             quiet = {} if self.stage == "predict" else {"verbose": False}
-            getattr(trainer, self.stage)(method, datamodule=self.data, **quiet)
+            with self._working("predicting"):
+                getattr(trainer, self.stage)(method, datamodule=self.data, **quiet)
         if self.is_command and not is_rank_zero():
             sys.exit(0)
         assert method.prediction is not None
         task, dataset, prediction = as_answered(method.task, self.data.dataset, method.prediction)
-        outputs = self._outputs(task, dataset, prediction, costs, device)
+        with self._working("scoring"):
+            outputs = self._outputs(task, dataset, prediction, costs, device)
         if is_rank_zero():
-            self._publish(trainer, task, dataset, prediction, outputs)
+            with self._working("writing the answers and the report" if self.report else "writing the answers"):
+                self._publish(trainer, task, dataset, prediction, outputs)
         return outputs
 
     def _outputs(

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
-from nodelight.linalg.tensors import blocks
+from nodelight.linalg.tensors import blocks, empty_table
 from nodelight.linalg.threads import map_in_threads
 
 Item = TypeVar("Item")
@@ -39,7 +39,7 @@ class Workers:
             return compute(parts[0])
         results, bounds = self.map(compute, parts), result_bounds(parts, offsets)
         first = next(results)
-        whole = first.new_empty(bounds[-1], *first.shape[1:])
+        whole = empty_table((bounds[-1], *first.shape[1:]), first.dtype, first.device)
         for block, start, stop in zip(chain([first], results), bounds, bounds[1:]):
             whole[start:stop] = block
         return whole

@@ -1,7 +1,7 @@
 """Small operations on plain tensors: runs, blocks, sums by index and the largest entries."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,16 @@ import torch
 from lightning_utilities import apply_to_collection
 from torch import Tensor
 
+from nodelight.store.memory import room_on_disk
+
 BLOCK_ENTRIES = 2**22
 """How many numbers a blocked computation holds at a time."""
+
+
+def empty_table(shape: Sequence[int], dtype: torch.dtype, device: torch.device | str) -> Tensor:
+    """``torch.empty``, for a table of the whole graph. One that the host has no room for is mapped from disk."""
+    pages = torch.device(device).type == "cpu" and room_on_disk(math.prod(shape) * dtype.itemsize)
+    return torch.frombuffer(pages, dtype=dtype).view(shape) if pages else torch.empty(shape, dtype=dtype, device=device)
 
 
 def cumsum(values: Tensor, dim: int = 0) -> Tensor:

@@ -1,21 +1,24 @@
 """Running independent jobs side by side, on Python's threads. Nothing here imports torch.
 
-Inside a job, torch and the other numerical libraries have one thread. So no result depends on how many threads there are.
+Inside a job, torch and the other numerical libraries have one thread. So no result depends on the number of threads.
 """
 
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from functools import cache, lru_cache
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import copy_context
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+JOBS_AHEAD = 4
+"""A map starts at most this many jobs for each thread before their results are asked for, which bounds its memory."""
 
 
 class _Thread(threading.local):
@@ -29,31 +32,36 @@ class _Thread(threading.local):
 _this = _Thread()
 
 
-@cache
 def usable_cores() -> int:
-    """Return how many cores this process may use. A scheduler may bind it to a few, and a container may have a quota."""
+    """Return how many cores this process may use, given those that it is bound to and any container's quota."""
     import joblib
 
     return joblib.cpu_count()
 
 
 def thread_count() -> int:
-    """Return how many jobs may run at once: torch's number of threads, or without torch, ``OMP_NUM_THREADS``."""
+    """Return torch's number of threads, which is capped at the usable cores unless ``OMP_NUM_THREADS`` is set."""
     if _this.count:
         return _this.count
-    if torch := sys.modules.get("torch"):
-        return torch.get_num_threads()
-    asked = os.environ.get("OMP_NUM_THREADS", "")
-    return int(asked) if asked.isdigit() and int(asked) else usable_cores()
+    asked, torch = os.environ.get("OMP_NUM_THREADS", ""), sys.modules.get("torch")
+    if asked.isdigit() and int(asked):
+        return torch.get_num_threads() if torch else int(asked)
+    return min(usable_cores(), torch.get_num_threads()) if torch else usable_cores()
+
+
+def within_quota() -> AbstractContextManager[None]:
+    """Keep the libraries to ``thread_count`` in a block. They count the machine's cores, not a container's quota."""
+    count = thread_count()
+    return library_threads(count) if count < sys.modules["torch"].get_num_threads() else nullcontext()
 
 
 @contextmanager
-def thread_pool() -> Iterator[None]:
+def thread_pool(at_least: int = 1) -> Iterator[None]:
     """In this block the numerical libraries have one thread, and only ``map_in_threads`` uses more."""
     if _this.count:
         yield
         return
-    count, torch = thread_count(), sys.modules.get("torch")
+    count, torch = max(at_least, thread_count()), sys.modules.get("torch")
 
     def start_worker() -> None:
         _this.pool, _this.count, _this.is_worker = pool, count, True
@@ -80,14 +88,22 @@ def map_in_threads(compute: Callable[[Item], Value], items: Sequence[Item]) -> I
     with thread_pool():
         assert _this.pool is not None
         job = _with_grad_mode(compute)
-        futures, own = dict(enumerate(_this.pool.submit(job, item) for item in items)), {}
-        unclaimed = iter(range(len(items)) if _this.is_worker else ())
+        futures: dict[int, Future[Value]] = {}
+        own: dict[int, Value] = {}
+        submitted = claimed = 0
         try:
             for index in range(len(items)):
+                while submitted < min(len(items), index + JOBS_AHEAD * _this.count):
+                    futures[submitted], submitted = (
+                        _this.pool.submit(copy_context().run, job, items[submitted]),
+                        submitted + 1,
+                    )
                 # A worker that only waited would be lost to the pool, so it takes the jobs that have not started.
-                while not futures[index].done() and (later := next(unclaimed, None)) is not None:
-                    if later >= index and futures[later].cancel():
-                        own[later] = compute(items[later])
+                claimed = max(claimed, index)
+                while _this.is_worker and claimed < submitted and not futures[index].done():
+                    if futures[claimed].cancel():
+                        own[claimed] = compute(items[claimed])
+                    claimed += 1
                 future = futures.pop(index)
                 yield own.pop(index) if index in own else future.result()
         finally:

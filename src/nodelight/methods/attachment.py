@@ -4,9 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from torch import Tensor
+
 from nodelight.graph.attributed import Graph
 from nodelight.parallel.ranks import Ranks
 from nodelight.store.entry import Entry
+from nodelight.tasks.prediction import Prediction
 
 Value = TypeVar("Value")
 
@@ -18,8 +21,10 @@ class Attachment:
     Args:
         graph: What the task lets the method see.
         is_new: Whether it is another graph than the one that the method was trained on.
-        batch_size: The nodes in a step, if the graph stays in host memory.
+        batch_size: The nodes in a step, if it is trained in batches.
         key: A digest of the graph, if it is large enough to be kept in the store.
+        keep_on_device: Whether a graph that is cut into batches lives with the weights. None leaves that to its size.
+        last_answer: The prediction at the end of training, and the weights that gave it.
         inputs: What ``prepare`` returned, once it has run.
     """
 
@@ -27,6 +32,8 @@ class Attachment:
     is_new: bool = False
     batch_size: int | None = None
     key: str | None = None
+    keep_on_device: bool | None = False
+    last_answer: tuple[Prediction, dict[str, Tensor]] | None = None
     inputs: Any = None
 
 

@@ -27,7 +27,7 @@ from nodelight.messages import say
 from nodelight.methods.attachment import Attachment, load_or_prepare
 from nodelight.methods.calling import call
 from nodelight.methods.checks import check_finite, check_same_graph, check_setting_names, check_trainer
-from nodelight.methods.memory import check_memory
+from nodelight.methods.memory import check_memory, fits_on
 from nodelight.methods.saving import check_file, read_record, saved_record
 from nodelight.methods.tags import Tags
 from nodelight.parallel.ranks import ALONE, Ranks
@@ -40,7 +40,7 @@ from nodelight.tasks.prediction import Prediction
 from nodelight.training.distributed import leave_unwrapped, ranks_of
 from nodelight.training.history import History
 from nodelight.training.scoring import Scoring
-from nodelight.training.stopping import StopWhenDone
+from nodelight.training.stopping import StopWhenDone, copy_weights
 
 Inputs = TypeVar("Inputs", default=Graph)
 """What ``prepare`` makes of a graph."""
@@ -128,7 +128,7 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
         return 0
 
     def loader_plan(self, graph: Graph, validates: bool) -> LoaderPlan:
-        return LoaderPlan(graph, None, validates, lambda nodes: None)
+        return LoaderPlan(graph, None, validates)
 
     @property
     def epochs(self) -> int:
@@ -182,8 +182,8 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
 
     @property
     def data_device(self) -> torch.device:
-        """Where the graph lives: with the weights, or in host memory if it is cut into batches."""
-        return torch.device("cpu") if self.batch_size else self.device
+        """Where the graph lives: with the weights, or in host memory if batches are cut from it there."""
+        return torch.device("cpu") if self.batch_size and not self.attached.keep_on_device else self.device
 
     @property
     def has_gradients(self) -> bool:
@@ -223,8 +223,12 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
     def predict_graph(self, quiet: bool = False) -> Prediction:
         """Return ``infer``'s prediction, checked and on the CPU. With ``quiet``, skip what only the user would read."""
         self.prepare_inputs()
-        with self.evaluating():
-            prediction = self.infer()
+        (prediction, weights), self.attached.last_answer = self.attached.last_answer or (None, {}), None
+        if prediction is None or not _same_weights(weights, copy_weights(self)):
+            with self.evaluating():
+                prediction = self.infer()
+        else:
+            prediction = move_data_to_device(prediction, self.data_device)
         return move_data_to_device(self.finish(check_finite(prediction), quiet), "cpu")
 
     @contextmanager
@@ -258,7 +262,10 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
             self._build(loaded.schema)
         batch_size = data.batch_size if self.has_gradients else None
         if self._attached is None or graph is not self._attached.graph or batch_size != self.batch_size:
-            self._attached = Attachment(graph, dataset.is_new, batch_size, loaded.graph_key(tags.validates))
+            self._attached = Attachment(graph, dataset.is_new, batch_size, loaded.graph_key(tags.validates), None)
+        # A user's ``cut`` may rely on the host, and so do workers.
+        if data.keep_on_device is not None or data.num_workers or not is_ours(type(self)):
+            self._attached.keep_on_device = bool(data.keep_on_device)
         data.serve(self.loader_plan(graph, tags.validates or is_overridden("validation_step", self, Method)))
         if training and self._trainer is not None and not self.has_gradients:
             leave_unwrapped(self.trainer)
@@ -275,6 +282,8 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
     def prepare_inputs(self) -> None:
         """Prepare the attached graph, once, and move it to where it is to live."""
         attached, entry = self.attached, None
+        if attached.keep_on_device is None and self.batch_size and self.device.type == "cuda":
+            attached.keep_on_device = all(self.ranks.gather(fits_on(self.device, attached.graph)))
         with torch.inference_mode(False), torch.no_grad():
             self.state = move_data_to_device(self.state, self.data_device)
             if attached.inputs is None:
@@ -359,6 +368,7 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
     def set_extra_state(self, state: dict[str, Any]) -> None:
         self.state, self.history = copy.copy(state["state"]), list(state["history"])
         if self._attached is not None:
+            self._attached.last_answer = None
             self._attached.inputs = None  # They may have been made from the state that was just replaced.
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
@@ -379,6 +389,10 @@ class Method(Configurable, LightningModule, Generic[Inputs, State], ABC):
             self._build(schema)
             if self._trainer is not None:
                 self.attach(self.trainer.datamodule, training=self.trainer.state.fn == "fit")
+
+
+def _same_weights(first: dict[str, Tensor], second: dict[str, Tensor]) -> bool:
+    return first.keys() == second.keys() and all(first[name].cpu().equal(second[name].cpu()) for name in first)
 
 
 AnyMethod = Method[Any, Any]

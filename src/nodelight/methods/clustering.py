@@ -18,6 +18,7 @@ from nodelight.settings import Count
 from nodelight.tasks.clustering import ClusteringTask
 from nodelight.tasks.embedding import EmbeddingTask
 from nodelight.tasks.prediction import Prediction
+from nodelight.training.stopping import copy_weights
 
 
 class ClusteringMixin(Method[Inputs, State]):
@@ -83,8 +84,9 @@ class ClusteringMixin(Method[Inputs, State]):
         if not self.tags.inductive or self.tags.numbers_clusters or not self.numbers_by_size:
             return
         with self.sharing():
-            clusters = self.predict_graph(quiet=True).clusters
-        if clusters is not None:
+            prediction = self.predict_graph(quiet=True)
+        self.attached.last_answer = prediction, copy_weights(self)  # The fit's own prediction comes next.
+        if (clusters := prediction.clusters) is not None:
             self._numbering["cluster_sizes"] = clusters[clusters >= 0].bincount()
 
     @property

@@ -1,6 +1,6 @@
 """The base of the methods that train by gradients."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import torch
@@ -16,9 +16,11 @@ from nodelight.graph.attributed import Graph
 from nodelight.linalg.randomness import seeded
 from nodelight.methods.base import Inputs, Losses, Method, State
 from nodelight.methods.tags import Tags
+from nodelight.nn.feeding import cut_ahead
 from nodelight.training.stopping import BestWeights, stopping_callbacks
 
 Movable = TypeVar("Movable")
+Part = TypeVar("Part")
 
 
 class GradientMethod(Method[Inputs, State]):
@@ -66,7 +68,7 @@ class GradientMethod(Method[Inputs, State]):
         return self.batch_size
 
     def loader_plan(self, graph: Graph, validates: bool) -> LoaderPlan:
-        return LoaderPlan(graph, self.nodes_per_step, validates, self.cut)
+        return LoaderPlan(graph, self.nodes_per_step, validates, self.cut, lambda: self.data_device.type == "cpu")
 
     def losses(self, nodes: Tensor | None) -> Losses:
         """Return the named, weighted terms of one step, on those nodes or, given None, on all."""
@@ -93,6 +95,10 @@ class GradientMethod(Method[Inputs, State]):
     def on_device(self, batch: Movable) -> Movable:
         """Move a batch that was cut in host memory to the device of the weights."""
         return move_data_to_device(batch, self.device) if self.batch_size else batch
+
+    def cut_ahead(self, cut: Callable[[Part], Movable], parts: Sequence[Part]) -> Iterator[Movable]:
+        """Yield ``cut(part)`` for each part, on the device of the weights. ``cut`` must draw nothing at random."""
+        return cut_ahead(cut, parts, self.data_device, self.device)
 
     def training_step(self, batch: Batch, batch_idx: int) -> Tensor | None:
         self._cut = batch.cut

@@ -239,10 +239,13 @@ class LinkPrediction(Validated[LinkInputs]):
         """Return the embedding of these distinct nodes. In batches, a node's sample is fixed."""
         if self.batch_size is None:
             return self.embed(messages).float()[_rows_of(self.inputs.members, nodes)]
-        parts = []
-        for seeds in nodes.split(self.inference_batch):
+
+        def cut(seeds: Tensor) -> tuple[MessageGraph, Tensor]:
             sample, members = self._around(messages, seeds, at_random=False)
-            parts.append(self.embed(self.on_device(sample)).float().to(seeds.device)[_rows_of(members, seeds)])
+            return sample, _rows_of(members, seeds)
+
+        samples = self.cut_ahead(cut, nodes.split(self.inference_batch))
+        parts = [self.embed(sample).float()[rows].to(nodes.device) for sample, rows in samples]
         return torch.cat(parts)
 
     def infer(self) -> ScoredLinks:

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
-import psutil
 import torch
 
 from nodelight.errors import InputError
 from nodelight.graph.attributed import Graph
+from nodelight.graph.kinds import NodeKind
 from nodelight.linalg.csr import Csr
+from nodelight.store.free_memory import FreeMemory, free_on_host
 
 WORKSPACE_BYTES = 2**26
 """What blocked computations hold at a time, whatever the method and the graph."""
 SIZE_SETTINGS = ("num_clusters", "width", "hidden_channels", "heads", "depth", "landmarks", "rank", "regions")
 """The settings that take less memory when they are lower."""
 
-OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+GRAPH_COPIES, NODE_BYTES = 8, 4_096
+"""A batched fit that keeps its graph on the device is taken to need that many copies of it, and so much for a node."""
 
 
 class Sized(Protocol):
@@ -43,13 +42,6 @@ class Sized(Protocol):
     def step_bytes(self, nodes: int, edges: int) -> float: ...
 
 
-class FreeMemory(NamedTuple):
-    """How many more bytes can be had, and a phrase that says what sets that limit."""
-
-    size: int
-    where: str
-
-
 def check_memory(method: Sized, graph: Graph) -> None:
     """Refuse at once a whole-graph fit that would later be killed for lack of memory."""
     needed, free = estimate(method, graph.num_nodes, graph.num_edges), free_memory(method.data_device)
@@ -65,7 +57,14 @@ def estimate(method: Sized, num_nodes: int, num_edges: int) -> float:
     return WORKSPACE_BYTES + method.step_bytes(num_nodes, 2 * num_edges + num_nodes)
 
 
-def feature_bytes(graph: Graph | None) -> int:
+def fits_on(device: torch.device, graph: Graph) -> bool:
+    """Whether a batched fit can keep this graph on the device, with its inputs and its passes over all the nodes."""
+    others = sum(feature_bytes(kind) for kind in graph.other_kinds.values()) + 40 * sum(map(len, graph.named_relations))
+    size = 20 * len(graph.adj.col) + feature_bytes(graph) + others
+    return GRAPH_COPIES * size + NODE_BYTES * graph.num_nodes <= free_memory(device).size
+
+
+def feature_bytes(graph: Graph | NodeKind | None) -> int:
     """The size of one copy of a graph's features. A sparse entry also has a row and a column."""
     if graph is None or graph.x is None:
         return 0
@@ -78,8 +77,10 @@ def advice(method: Sized) -> str:
     on_gpu = (method.device if method.batch_size else method.data_device).type == "cuda"
     if method.batch_size:
         ways.append("lower --data.batch_size")
+        if method.data_device.type == "cuda":
+            ways.append("keep the graph on the host (--data.keep_on_device false)")
     elif method.has_gradients and (on_gpu or getattr(method, "nodes_per_step", None) is None):
-        # Batches also keep the graph off a GPU.
+        # Batches can also keep the graph off a GPU.
         ways.append("train in batches (--data.batch_size 4096)")
     if settings.get("form") == "exact":
         ways.append("set --model.form approximate")
@@ -91,48 +92,8 @@ def advice(method: Sized) -> str:
 
 
 def free_memory(device: torch.device) -> FreeMemory:
-    """The room left on a device. On the host, that is the least that the machine, a container and ``ulimit`` leave."""
+    """The room left on a device."""
     if device.type == "cuda":
         cached = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return FreeMemory(torch.cuda.mem_get_info(device)[0] + cached, f"on {device}")
-    limits = [FreeMemory(psutil.virtual_memory().available, "on this machine")]
-    if sys.platform == "linux":
-        limits += [*_under_ulimits(), *_under_cgroups()]
-    return min(limits)
-
-
-def _under_ulimits() -> Iterator[FreeMemory]:
-    process = psutil.Process()
-    used = process.memory_info()
-    for flag, resource, size in (("-v", psutil.RLIMIT_AS, used.vms), ("-d", psutil.RLIMIT_DATA, used.data)):
-        if (cap := process.rlimit(resource)[0]) != psutil.RLIM_INFINITY:
-            yield FreeMemory(cap - size, f"under ulimit {flag}")
-
-
-def _under_cgroups() -> Iterator[FreeMemory]:
-    """Containers and SLURM cap a control group, which may be this process's own or any above it."""
-    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
-        _, controllers, path = line.split(":", 2)
-        if not controllers:  # cgroup v2
-            root, names = CGROUP_ROOT, ("memory.max", "memory.current", "")
-        elif "memory" in controllers.split(","):  # cgroup v1
-            root, names = CGROUP_ROOT / controllers, ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
-        else:
-            continue
-        # A container may be told its path on the host, yet see its own group at the root.
-        own = PurePosixPath(path.lstrip("/"))
-        for group in (own, *own.parents):
-            if (size := _cgroup_room(root / group, *names)) is not None:
-                yield FreeMemory(size, "under the memory limit of this container or job")
-
-
-def _cgroup_room(group: Path, cap_file: str, usage_file: str, prefix: str) -> int | None:
-    """The bytes left in a control group, or None if it has no cap that we can read."""
-    try:
-        cap, used = (int((group / name).read_text()) for name in (cap_file, usage_file))
-    except (OSError, ValueError):  # no cap is written as "max"
-        return None
-    # Usage counts cached files, which the kernel drops before it kills anything.
-    stat = group / "memory.stat"
-    counts = dict(line.split() for line in stat.read_text().splitlines()) if stat.exists() else {}
-    return cap - used + sum(int(counts.get(f"{prefix}{kind}_file", 0)) for kind in ("active", "inactive"))
+    return free_on_host()

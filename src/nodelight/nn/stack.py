@@ -11,6 +11,9 @@ from nodelight.graph.sampling import Layer, SampledBlocks, receptive_field, renu
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.passes import THREADS, Workers
 from nodelight.linalg.tensors import slices
+from nodelight.nn.feeding import cut_ahead
+
+BATCHES_IN_A_RUN = 8
 
 
 class Stack(nn.ModuleList):
@@ -38,8 +41,10 @@ class Stack(nn.ModuleList):
             return self(field)
         x, device = field.x, device or next(self.parameters()).device
         for layer, layer_graphs in zip(self, field.layers):
+            # A device takes a long run of batches, so that there are always more to cut ahead.
+            step = batch_size * (1 if x.device.type == device.type else BATCHES_IN_A_RUN)
             x = workers.by_rows(
-                partial(_apply, layer, x, layer_graphs, device), slices(len(layer_graphs[0]), batch_size)
+                partial(_apply, layer, x, layer_graphs, device, batch_size), slices(len(layer_graphs[0]), step)
             )
         assert isinstance(x, Tensor)
         return x
@@ -64,10 +69,12 @@ def _attention(layer: Any, x: Features, graphs: Layer, device: torch.device, row
     return [Csr.from_entries(head.row, sources[head.col], head.values, (len(nodes), len(x))) for head in heads]
 
 
-def _apply(layer: nn.Module, x: Features, graphs: Layer, device: torch.device, rows: slice) -> Tensor:
+def _apply(layer: nn.Module, x: Features, graphs: Layer, device: torch.device, batch_size: int, rows: slice) -> Tensor:
     """Those rows of a layer's output, computed on the device and brought back to where ``x`` is."""
-    sources, (block,) = receptive_field(x, graphs, torch.arange(rows.start, rows.stop, device=x.device), depth=1)
-    return layer(sources.to(device), *(graph.to(device) for graph in block)).to(x.device, torch.float32)
+    batches = torch.arange(rows.start, rows.stop, device=x.device).split(batch_size)
+    fields = cut_ahead(lambda nodes: receptive_field(x, graphs, nodes, depth=1), batches, x.device, device)
+    parts = [layer(sources, *block).to(x.device, torch.float32) for sources, (block,) in fields]
+    return parts[0] if len(parts) == 1 else torch.cat(parts)
 
 
 def dropout(x: Tensor, rate: float, training: bool) -> Tensor:

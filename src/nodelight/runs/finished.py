@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from nodelight.errors import InputError, unknown
+from nodelight.messages import working
 from nodelight.runs.exports import EXPORTS
 from nodelight.runs.folder import CHECKPOINT
 from nodelight.runs.links import needs_its_method, saved_scorer, suggestions_of
@@ -36,6 +37,7 @@ class FinishedRun(Outputs):
     _suggestions: Suggestions | None = None
 
     @classmethod
+    @working("reading the run")
     def read(cls, folder: str | Path) -> Self:
         """Open a run folder, given its path or that of any file in it."""
         path = Path(folder).expanduser()
@@ -52,10 +54,12 @@ class FinishedRun(Outputs):
             self._method = load_method(self.folder)
         return self._method
 
+    @working("finding similar nodes")
     def similar(self, node: Any, count: int = 10) -> pd.DataFrame:
         """The nodes nearest to that one in the embedding."""
         return similar(self, str(node), count)
 
+    @working("listing links")
     def links(
         self,
         count: int = 20,
@@ -108,6 +112,7 @@ class FinishedRun(Outputs):
         check_count(each)
         return self._links().each(each, relation, incoming)
 
+    @working("preparing to list links")
     def _links(self) -> Suggestions:
         if self._suggestions is None:
             if self._scorer is None:
@@ -119,11 +124,13 @@ class FinishedRun(Outputs):
             self._suggestions = suggestions_of(self, self._scorer)
         return self._suggestions
 
+    @working("ranking the nodes")
     def rank(self, by: str = "pagerank", count: int | None = 20) -> pd.DataFrame:
         """Return the most central nodes, by ``pagerank``, ``degree``, ``betweenness``, ``core`` or ``bridging``."""
         check_count(1 if count is None else count)
         return ranking(self, by, count)
 
+    @working("exporting")
     def export(self, format: str = "graphml", path: str | Path | None = None) -> Path:
         """Write ``graphml`` for Gephi, or ``netkit`` predictions: to a new file, by default in the run folder."""
         if format not in EXPORTS:

@@ -4,7 +4,9 @@ import hashlib
 import json
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +20,7 @@ from nodelight.io.directory import NodeDirectory
 from nodelight.io.edge_table import EdgeTable
 from nodelight.io.graph_tables import GraphTables
 from nodelight.linalg.scipy_rows import budgeted, row_lengths
+from nodelight.linalg.threads import map_in_threads, run_jobs
 from nodelight.runs.features import RunFeatures
 from nodelight.runs.folder import SUMMARY, RunFolder
 from nodelight.writing import atomic_write
@@ -95,26 +98,36 @@ def tables_to_keep(source: GraphTables) -> dict[str, Any]:
 
 def write_outputs(folder: RunFolder, outputs: Outputs) -> None:
     """Write the results. ``run.json`` comes last, so that it marks a finished run."""
-    folder.write_csv("predictions.csv", outputs.predictions)
-    with atomic_write(folder.path / "predictions.parquet") as part:
-        outputs.predictions.to_parquet(part, index=False)
+
+    def write(name: str, save: Callable[[Path], object]) -> None:
+        with atomic_write(folder.path / name) as part:
+            save(part)
+
+    tables = {
+        "predictions": outputs.predictions,
+        "graph_edges": outputs.edges and outputs.edges.to_frame(),
+        "graph_nodes": outputs.attributes,
+        "links": outputs.first_links,
+    }
+    savers: dict[str, Callable[[Path], object]] = {
+        f"{name}.parquet": partial(table.to_parquet, index=False)
+        for name, table in tables.items()
+        if isinstance(table, pd.DataFrame)
+    }
+    savers["graph.npz"] = lambda path: scipy.sparse.save_npz(path, _upper_half(outputs.adjacency), compressed=False)
     if outputs.embeddings is not None:
-        with atomic_write(folder.path / "embeddings.npy") as part:
-            np.save(part, outputs.embeddings)
-    with atomic_write(folder.path / "graph.npz") as part:
-        scipy.sparse.save_npz(part, _upper_half(outputs.adjacency), compressed=False)
-    tables = {"graph_edges": outputs.edges and outputs.edges.to_frame(), "graph_nodes": outputs.attributes}
-    for name, table in (tables | {"links": outputs.first_links}).items():
-        if isinstance(table, pd.DataFrame):
-            with atomic_write(folder.path / f"{name}.parquet") as part:
-                table.to_parquet(part, index=False)
-    outputs.features.write(folder.path)
+        savers["embeddings.npy"] = partial(np.save, arr=outputs.embeddings)
+    run_jobs(
+        partial(folder.write_csv, "predictions.csv", outputs.predictions),
+        partial(outputs.features.write, folder.path),
+        *(partial(write, *each) for each in savers.items()),
+    )
     if len(outputs.history.columns):
         folder.write_csv("history.csv", outputs.history)
     if outputs.metrics:
         folder.write_json("metrics.json", outputs.metrics)
-    arrays = [path for path in sorted(folder.path.iterdir()) if path.suffix != ".csv"]
-    checksums = {path.name: _checksum(path) for path in arrays if path.stem in ARRAY_FILES}
+    arrays = [path for path in sorted(folder.path.iterdir()) if path.suffix != ".csv" and path.stem in ARRAY_FILES]
+    checksums = dict(zip([path.name for path in arrays], map_in_threads(_checksum, arrays), strict=True))
     folder.write_json(SUMMARY, {"format": FORMAT_VERSION} | outputs.info | {"checksums": checksums})
 
 

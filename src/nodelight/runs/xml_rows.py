@@ -15,11 +15,16 @@ from nodelight.linalg.threads import map_in_threads
 NOT_XML = "[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
 ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 TYPES = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
-CELLS_AT_ONCE, BLOCKS_AT_ONCE = 2**18, 8
+CELLS_AT_ONCE = 2**18
 
 
 def write_tables(
-    file: BinaryIO, ids: pd.Index, nodes: pd.DataFrame, ends: tuple[np.ndarray, ...], edges: pd.DataFrame, directed: bool
+    file: BinaryIO,
+    ids: pd.Index,
+    nodes: pd.DataFrame,
+    ends: tuple[np.ndarray, ...],
+    edges: pd.DataFrame,
+    directed: bool,
 ) -> None:
     """Write a whole document. ``ends`` has the positions of each edge's source and target. Blank cells are left out."""
     file.write(b'<?xml version="1.0" encoding="utf-8"?>\n<graphml xmlns="http://graphml.graphdrawing.org/xmlns">\n')
@@ -46,9 +51,7 @@ def _elements(tag: str, keys: pa.Array, ends: dict[str, np.ndarray], table: pd.D
         ]
         return bytes(joined_bytes(_joined(f"<{tag}", *parts, ">", *data, f"</{tag}>\n"), ""))
 
-    starts = range(0, len(table), step)
-    for first in range(0, len(starts), BLOCKS_AT_ONCE):
-        yield from map_in_threads(lines, starts[first : first + BLOCKS_AT_ONCE])
+    return map_in_threads(lines, range(0, len(table), step))
 
 
 def _joined(*parts: str | pa.Array) -> pa.Array:
@@ -67,7 +70,9 @@ def _texts(cells: pd.Series) -> pa.Array:
 def _escaped(texts: pd.Series) -> pa.Array:
     """XML cannot hold some characters at all, so those are spelled as in Python."""
     if texts.str.contains(NOT_XML).any():
-        texts = texts.str.replace(re.compile(NOT_XML), lambda match: match[0].encode("unicode_escape").decode(), regex=True)
+        texts = texts.str.replace(
+            re.compile(NOT_XML), lambda match: match[0].encode("unicode_escape").decode(), regex=True
+        )
     escaped = as_arrow(texts)
     for character, entity in ENTITIES.items():
         escaped = pc.replace_substring(escaped, character, entity)

@@ -7,6 +7,7 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from tqdm import tqdm
 
+from nodelight.messages import bar
 from nodelight.training.protocol import Trainable
 
 
@@ -29,18 +30,17 @@ class PhaseBar(ProgressBar):
 
     def show(self, trainer: Trainer, stage: str) -> None:
         """Show the name of a stage within a step. Only a terminal is redrawn for it."""
-        self._open(trainer, stage).set_description_str(stage, refresh=sys.stdout.isatty())
+        with tqdm.get_lock():  # Stages may start on several threads at once.
+            self._open(trainer, stage).set_description_str(stage, refresh=sys.stdout.isatty())
 
     def _open(self, trainer: Trainer, description: str) -> tqdm:
         if self.bar is None:
-            self.bar = tqdm(
+            self.bar = bar(
                 desc=description,
                 total=trainer.max_epochs if (trainer.max_epochs or 0) > 0 else None,
                 initial=trainer.current_epoch,
                 unit="epoch",
-                file=sys.stdout,
                 disable=not self.enabled,
-                mininterval=0.1 if sys.stdout.isatty() else 30,
                 maxinterval=60,
             )
         return self.bar
@@ -63,5 +63,5 @@ class PhaseBar(ProgressBar):
 
 def show_stage(trainer: Trainer | None, name: str) -> None:
     """Name the part of a long step that is starting, on the Trainer's bar."""
-    if trainer is not None and isinstance(bar := trainer.progress_bar_callback, PhaseBar):
-        bar.show(trainer, name)
+    if trainer is not None and isinstance(own := trainer.progress_bar_callback, PhaseBar):
+        own.show(trainer, name)

@@ -32,7 +32,7 @@ from nodelight.linalg.threads import map_in_threads, run_jobs, thread_pool
 from nodelight.messages import progress
 from nodelight.tasks.links.scorers import FORECAST_LENGTH, LISTED, Answers, Forecast, LinkScorer, Ranking
 
-KEPT_PAIRS, MAX_BACKTESTS, BLOCKS_AT_ONCE = 20_000, 2, 32
+KEPT_PAIRS, MAX_BACKTESTS = 20_000, 2
 MAX_EXACT_PAIRS = 2**17
 """Up to this many pairs of the asking nodes are all scored, and so are those of a single node."""
 Described = tuple[np.ndarray, np.ndarray]
@@ -191,13 +191,9 @@ class PairRanker(LinkScorer):
     @thread_pool()
     def _odds(self, keys: np.ndarray) -> np.ndarray:
         """The odds that each of these open pairs would be among the edges that a fold hides."""
-        blocks, parts = in_blocks(keys), []
-        describe_block = partial(self._describe, self._noise)
-        for first in progress(range(0, len(blocks), BLOCKS_AT_ONCE), "scoring pairs"):
-            parts += map_in_threads(
-                lambda own: self._block_odds(describe_block(own)), blocks[first : first + BLOCKS_AT_ONCE]
-            )
-        return self._joined(keys, parts)
+        blocks, noise = in_blocks(keys), self._noise
+        parts = map_in_threads(lambda own: self._block_odds(self._describe(noise, own)), blocks)
+        return self._joined(keys, (part for part, _ in zip(parts, progress(blocks, "scoring pairs"), strict=True)))
 
     def _describe(self, noise: NoisePairs, keys: np.ndarray) -> Described:
         rows, prior = describe(self.features, noise, keys)

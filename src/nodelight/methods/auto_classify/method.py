@@ -22,7 +22,7 @@ from nodelight.linalg.randomness import seeded
 from nodelight.linalg.tensors import slices
 from nodelight.methods.auto_classify.blending import blend, fit_blend, tempered
 from nodelight.methods.auto_classify.experts import Examples, Expert, make_expert
-from nodelight.methods.auto_classify.selection import is_affordable, is_trailing, promising_networks
+from nodelight.methods.auto_classify.selection import is_affordable, is_stalled, is_trailing, promising_networks
 from nodelight.methods.auto_classify.stopping import BestOfEach
 from nodelight.methods.auto_classify.views import View, ViewEncoding, fit_view_encoding
 from nodelight.methods.base import Losses
@@ -53,6 +53,15 @@ class Inputs(NamedTuple):
     @property
     def ensemble_logits(self) -> Tensor | None:
         return None if self.answers is None else self.answers.rows["logits"]
+
+
+class Cut(NamedTuple):
+    """What the networks read in a step, the rows that it learns from, their labels, and the nodes that it holds."""
+
+    views: dict[str, View]
+    rows: Tensor
+    y: Tensor
+    region: Tensor | None
 
 
 class State(TypedDict, total=False):
@@ -165,7 +174,7 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
 
     @property
     def is_done(self) -> bool:
-        return bool(self.history) and (not self.state["networks"] or self.deadline.has_passed)
+        return bool(self.history) and (not self._training_networks or self.deadline.has_passed)
 
     @property
     def _is_ranking(self) -> bool:
@@ -252,24 +261,28 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
             return {"idle": torch.zeros((), device=self.device, requires_grad=True)}
         assert self.inputs.graph.train is not None
         decay, terms = self.weight_decay / (2 * max(len(self.inputs.graph.train), FEW_LABELS)), {}
-        views, examples = self._train_batch(nodes)
+        (views, rows, y, region), guesses = self.batch(nodes), self.state.get("pseudo_labels")
+        if guesses is not None and region is not None:
+            guesses = self.on_device(guesses[region.to(guesses.device)])
+        examples = Examples(rows, y, guesses)
         for name in self._training_networks:
             expert = self._expert(name)
             penalty = decay * torch.stack([weight.square().sum() for weight in expert.parameters()]).sum()
             terms[name] = expert.loss(views[name], examples, self.current_epoch) + expert.decay * penalty
         return terms
 
-    def _train_batch(self, nodes: Tensor | None) -> tuple[dict[str, View], Examples]:
+    def cut(self, nodes: Tensor | None) -> Cut | None:
         """A batch is learned on the subgraph of its sampled surroundings, so that depth does not multiply its cost."""
-        graph, views, pseudo_labels = self.inputs.graph, self.inputs.views, self.state.get("pseudo_labels")
+        graph, views = self.inputs.graph, self.inputs.views
         assert graph.y is not None and graph.train is not None
+        if not views:
+            return None
         if nodes is None:
-            return views, Examples(graph.train, graph.y[graph.train], pseudo_labels)
+            return Cut(views, graph.train, graph.y[graph.train], None)
         region = surroundings(graph.adj, nodes, SAMPLED_HOPS, self.fanout)
         cuts = {adj: subgraph(adj, region) for adj in {view.adj for view in views.values()}}
         views = {name: View(x[region], extra[region], cuts[adj]) for name, (x, extra, adj) in views.items()}
-        guesses = None if pseudo_labels is None else pseudo_labels[region]
-        return self.on_device((views, Examples(torch.searchsorted(region, nodes), graph.y[nodes], guesses)))
+        return Cut(views, torch.searchsorted(region, nodes), graph.y[nodes], region)
 
     # Judging them
 
@@ -305,14 +318,20 @@ class AutoClassify(ClassificationMixin[Inputs, State], GradientMethod[Inputs, St
         return scores if due else {}
 
     def review_networks(self, best_losses: dict[str, float], finished: list[str]) -> None:
-        """Stop training the ``finished`` networks, and drop those that trail, unless the user chose them."""
-        self.state["finished"] = finished
+        """Stop training the ``finished`` networks. Unless the user chose them, also stop or drop those that trail."""
+        self.state["finished"] = finished = sorted({*finished, *self.state.get("finished", ())})
         if self.networks is None and self.inputs.ensemble_logits is not None:
             val, y = self._validation_labels()
             objective = self._estimator.objective
             prior = objective.scores(objective.prior(as_flags(y, self.sizes.num_classes))).expand(len(y), -1)
             ensemble_loss = float(cross_entropy(self.inputs.ensemble_logits[val], y))
             prior_loss = float(cross_entropy(prior, y))
+            curves = {
+                name: [(row["epoch"] + 1, row[f"val/{name}"]) for row in self.history if f"val/{name}" in row]
+                + [(self.current_epoch + 1, loss)]
+                for name, loss in self.network_losses.items()
+            }
+            finished += [name for name, curve in curves.items() if is_stalled(curve, ensemble_loss, self.patience)]
             self.state["networks"] = [
                 name
                 for name in self.state["networks"]

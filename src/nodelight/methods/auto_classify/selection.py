@@ -1,5 +1,7 @@
 """Which networks are worth training beside the ensemble, and when one has fallen too far behind it."""
 
+import math
+
 from nodelight.estimators.ensemble.fitting import Ensemble
 from nodelight.estimators.ensemble.folds import Folds
 from nodelight.graph.attributed import Graph
@@ -9,8 +11,8 @@ MAX_WORK, EDGES_PER_NODE = 30_000, 10
 MANY_LABELS = 1_000
 MIN_GAIN = 0.1
 """The deep network is tried only if the edges took this share off the ensemble's loss."""
-MIN_SKILL = 0.05
-"""No network is tried if the ensemble took less than this share off the loss of guessing by frequency."""
+MIN_SKILL, MAX_SKILL = 0.05, 0.9
+"""A network is tried if the ensemble took between these shares off the loss of guessing by frequency."""
 TRIAL_EPOCHS, CATCH_UP_EPOCHS, CLOSE_ENOUGH = 30, 80, 0.9
 
 
@@ -25,10 +27,14 @@ def promising_networks(graph: Graph, ensemble: Ensemble, folds: Folds) -> list[s
     # A network cannot learn from the validation labels, so it would lose to an ensemble that has twice as many.
     if not is_affordable(graph.num_nodes, graph.num_edges) or len(graph.val) > len(graph.train):
         return []
+    skill = 1 - folds.loss(ensemble["scores"]) / max(
+        1e-9, folds.loss(folds.objective.scores(folds.prior).expand_as(ensemble["scores"]))
+    )
+    if skill > MAX_SKILL:
+        return []
     if len(graph.train) < MANY_LABELS:
         # Where nothing can be learned, a network could only fit the noise of a few validation labels.
-        plain = folds.objective.scores(folds.prior).expand_as(ensemble["scores"])
-        return ["alike"] if folds.loss(ensemble["scores"]) <= (1 - MIN_SKILL) * folds.loss(plain) else []
+        return ["alike"] if skill >= MIN_SKILL else []
     alone = ensemble["columns_alone"]
     return ["deep"] if alone is None or folds.loss(ensemble["scores"]) < (1 - MIN_GAIN) * folds.loss(alone) else []
 
@@ -41,3 +47,16 @@ def is_trailing(name: str, best_loss: float, ensemble_loss: float, prior_loss: f
     epochs //= 2 if name == "deep" else 1  # It starts on a plateau, and learns half as fast.
     share = min(CLOSE_ENOUGH, epochs / CATCH_UP_EPOCHS)
     return epochs >= TRIAL_EPOCHS and prior_loss - best_loss < share * (prior_loss - ensemble_loss)
+
+
+def is_stalled(losses: list[tuple[int, float]], ensemble_loss: float, patience: int) -> bool:
+    """Return whether a network is behind the ensemble, and at its recent pace would not catch up within its patience.
+
+    Args:
+        losses: Its validation loss after each number of epochs, so far.
+    """
+    epochs, best = losses[-1][0], min(loss for _, loss in losses)
+    if epochs < 2 * TRIAL_EPOCHS:
+        return False
+    before = min((loss for at, loss in losses if at <= epochs - TRIAL_EPOCHS), default=math.inf)
+    return best - (before - best) * patience / TRIAL_EPOCHS > ensemble_loss

@@ -125,7 +125,7 @@ class NetworkMethod(Validated[Inputs]):
 
         def compute(share: slice) -> Tensor:
             own = [members[rows] for rows in batches if share.start <= rows.start < share.stop]
-            samples = (self.on_device(self.sample(messages, {kind: seeds}, at_random=False)) for seeds in own)
+            samples = self.cut_ahead(lambda seeds: self.sample(messages, {kind: seeds}, at_random=False), own)
             parts = [self.net(sample)[kind][: len(seeds)].to(members.device) for sample, seeds in zip(samples, own)]
             return torch.cat(parts).float()
 

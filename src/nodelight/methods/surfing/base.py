@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import ClassVar
 
 import torch
@@ -109,7 +110,7 @@ class Embedding(Surfer, GradientMethod[list[View], SurferState]):
     def embed(self) -> Tensor:
         batches = torch.arange(self.sizes.num_nodes, device=self.data_device).split(self.batch_size or 2048)
         codes = [
-            torch.cat([coder(self.on_device(self._rows(view, nodes))).to(self.data_device) for nodes in batches])
+            torch.cat([coder(rows).to(self.data_device) for rows in self.cut_ahead(partial(self._rows, view), batches)])
             for coder, view in zip(self.coders, self.inputs)
         ]
         # Nodes of which a view knows nothing all get one code there, though they are no more alike for that.

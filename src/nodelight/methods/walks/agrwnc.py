@@ -97,8 +97,11 @@ class AGRWNC(WalkClustering[State], SelfTraining[Tensor, State]):
         both = torch.cat([Directions.fit(walked, self.rank)(walked), smoothed], dim=1)
         return Directions.fit(both, self.rank)(both)
 
+    def cut(self, nodes: Tensor | None) -> Tensor:
+        return self.inputs if nodes is None else self.inputs[nodes]
+
     def losses(self, nodes: Tensor | None) -> Losses:
-        first = self.inputs if nodes is None else self.on_device(self.inputs[nodes])
+        first = self.batch(nodes)
         z = F.normalize((first @ self.transform).float())
         return {"anchor": (z - first).square().sum(1).mean(), "clustering": self.clustering_term(z, nodes)}
 
