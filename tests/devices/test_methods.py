@@ -59,12 +59,12 @@ def test_fits_resumes_and_predicts(name):
     assert all(value.is_cpu for value in vars(prediction).values() if torch.is_tensor(value))
 
 
-@pytest.mark.parametrize("batch_size", [None, 32])
+@pytest.mark.parametrize("batches", [{}, {"batch_size": 32}, {"batch_size": 32, "keep_on_device": False}], ids=str)
 @pytest.mark.parametrize("name", TRAINED)
-def test_fits_resumes_and_predicts_under_ddp_in_mixed_precision(name, batch_size):
+def test_fits_resumes_and_predicts_under_ddp_in_mixed_precision(name, batches):
     options = {"strategy": "ddp", "precision": "bf16-mixed", "deterministic": True}
-    fit_on_device(quick(name), graph(batch_size=batch_size), max_epochs=2, out="part", **options)
-    resumed = fit_on_device(quick(name), graph(batch_size=batch_size), ckpt_path="part/model.ckpt", **options)
+    fit_on_device(quick(name), graph(**batches), max_epochs=2, out="part", **options)
+    resumed = fit_on_device(quick(name), graph(**batches), ckpt_path="part/model.ckpt", **options)
     assert resumed.history["epoch"].tolist() == [0, 1, 2]
     assert_alike(resumed.predict(accelerator="cuda", **options), resumed.predict(accelerator="cpu"))
 

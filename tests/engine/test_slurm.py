@@ -159,6 +159,7 @@ def test_a_task_uses_the_cores_that_it_was_given(visible, given, expected, monke
     threads = []
     monkeypatch.delenv("OMP_NUM_THREADS")
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(visible), raising=False)
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
     monkeypatch.setattr(torch, "set_num_threads", threads.append)
     trainer = make_trainer({"accelerator": "cpu", "devices": 4}, [])
     trainer.strategy.launcher.launch(lambda: None)

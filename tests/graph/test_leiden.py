@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
+from nodelight.graph import host_network
 from nodelight.graph.host_network import Network
-from nodelight.graph.leiden import compact, leiden
+from nodelight.graph.leiden import compact, leiden, leiden_within
+from nodelight.linalg.threads import library_threads
 from tests.helpers import random_graph, seeds
 
 
@@ -48,3 +50,32 @@ def test_leaves_a_start_that_holds_everything_together():
     start, mass = np.zeros(30, np.int32), network.degrees / np.sqrt(network.degrees.sum())
     clusters = leiden(network, mass, np.random.default_rng(0), start).reshape(6, 5)
     assert (clusters == clusters[:, :1]).all() and len(set(clusters[:, 0])) == 6
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    monkeypatch.setattr(host_network, "MIN_ENTRIES_PER_THREAD", 10)
+    monkeypatch.setattr(host_network, "LARGE", 100)
+    monkeypatch.setattr("nodelight.graph.leiden.NODES_PER_JOB", 20)
+    with library_threads(3):
+        yield
+
+
+@pytest.mark.parametrize("count", [1, 2, 30])
+def test_threads_contract_a_graph_as_the_dense_product_does(as_if_large, count):
+    matrix, clusters = random_graph(0, 90).to_scipy(), np.random.default_rng(0).permutation(90).astype(np.int32) % count
+    members, found = np.eye(count)[clusters], Network.from_scipy(matrix).contracted(clusters)
+    np.testing.assert_allclose(
+        found.to_scipy().toarray(), members.T @ matrix @ members * (1 - np.eye(count)), rtol=1e-5
+    )
+
+
+def test_batches_and_parts_find_a_ring_of_cliques(as_if_large):
+    order = np.random.default_rng(0).permutation(200)
+    network = Network.from_scipy(
+        networkx.to_scipy_sparse_array(networkx.ring_of_cliques(25, 8), nodelist=order.tolist())
+    )
+    mass, random, quarters = network.degrees / np.sqrt(network.degrees.sum()), np.random.default_rng(0), order // 40
+    in_parts = leiden_within(network.inside(quarters), quarters.astype(np.int32), mass, random, 2)
+    for found in (leiden(network, mass, random, in_batches=True), in_parts):
+        assert ((found[:, None] == found) == (order[:, None] // 8 == order // 8)).all()

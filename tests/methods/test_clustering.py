@@ -109,3 +109,21 @@ def test_numbers_keep_their_meaning_on_a_graph_with_other_sizes():
     again = nl.load("run").predict(graph.subgraph(kept)).predictions["cluster"]
     numbers = np.repeat([2, 0, 1], [20, 10, 40])
     assert (trained.predictions["cluster"][kept.numpy()] == numbers).all() and (again == numbers).mean() > 0.9
+
+
+def test_a_fit_ends_with_one_pass_over_the_graph_and_new_weights_get_another():
+    passes = []
+
+    class Counting(nl.DAEGC):
+        def infer(self):
+            passes.append(1)
+            return super().infer()
+
+    result = fit(Counting(3, pretrain_epochs=1), nl.Planted(60, 3), max_epochs=2)
+    assert len(passes) == 1 and result.predict().predictions.equals(result.predictions)
+    trainer = lightning.Trainer(max_epochs=1, accelerator="cpu", logger=False, enable_checkpointing=False)
+    trainer.fit(method := Counting(3), nl.Planted(60, 3))
+    before = len(passes)
+    method.encoder[1].project.weight.data.neg_()
+    method.predict_graph()
+    assert len(passes) == before + 1

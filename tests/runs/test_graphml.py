@@ -3,6 +3,7 @@ import numpy as np
 import pandas as pd
 
 import nodelight as nl
+from nodelight.runs import xml_rows
 from tests.helpers import clique_tables, fit
 
 
@@ -51,3 +52,12 @@ def test_it_holds_each_nodes_pagerank_and_bridging():
     # Five of a bridge's six edges stay inside, which gives 6 - (25 + 1) / 6.
     bridges = {node: round(score, 3) for node, score in graph.nodes(data="bridging") if score}
     assert bridges == {"red0": 1.667, "blue0": 1.667}
+
+
+def test_markup_in_the_users_text_stays_text_in_every_block(monkeypatch):
+    monkeypatch.setattr(xml_rows, "CELLS_AT_ONCE", 1)
+    ids = ['<a href="x">', "b & c", "]]>", "&amp;", "d\te"]
+    nodes = pd.DataFrame({"id": ids, '"<note>': ids[::-1]})
+    graph = exported(pd.DataFrame({"source": ids[1:], "target": ids[:-1]}), nodes)
+    assert dict(graph.nodes(data='"<note>')) == dict(zip(ids, ids[::-1]))
+    assert set(map(frozenset, graph.edges)) == set(map(frozenset, zip(ids[1:], ids[:-1])))

@@ -1,7 +1,9 @@
 """Average precision and suspect labels, worked by hand."""
 
+import numpy as np
 import pytest
 import torch
+from sklearn import metrics as sk
 
 from nodelight.tasks.class_metrics import class_scores
 from tests.helpers import close
@@ -14,3 +16,12 @@ def test_average_precision_is_that_of_the_rarer_class(rare):
     probabilities = torch.stack([1 - chance, chance], dim=1)
     scores = class_scores(probabilities, is_rare) if rare else class_scores(probabilities.flip(1), 1 - is_rare)
     close(scores["ap"], 5 / 6)
+
+
+@pytest.mark.parametrize("levels", [1, 3, 1000])
+def test_ranking_scores_equal_scikit_learns_however_many_ties_there_are(levels):
+    draws = np.random.default_rng(levels)
+    chances, y = draws.integers(levels, size=(200, 5)) / levels, draws.integers(5, size=200)
+    scores = class_scores(torch.from_numpy(chances), torch.from_numpy(y))
+    assert scores["auc"] == pytest.approx(sk.roc_auc_score(np.eye(5)[y], chances))
+    assert scores["ap"] == pytest.approx(sk.average_precision_score(np.eye(5)[y], chances))

@@ -321,7 +321,7 @@ class Run:
         if self.folder:
             if task.name == "links" and not self._fitting:  # ``links`` on this folder needs the model.
                 trainer.save_checkpoint(self.folder.path / CHECKPOINT)
-            outputs.first_links = files.get("links.csv")  # type: ignore[assignment]
+            outputs.first_links = files.get("links.csv")
             for name, content in files.items():
                 (self.folder.write_json if isinstance(content, dict) else self.folder.write_csv)(name, content)
             try:

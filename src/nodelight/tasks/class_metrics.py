@@ -39,22 +39,28 @@ class RankingMetric(NodeMetric):
 
     def score(self, target: np.ndarray, preds: np.ndarray) -> float:
         flags = as_flags(target, preds.shape[1])
-        scores = [self.score_class(flags[:, column], preds[:, column]) for column in self.columns(flags, target)]
+        columns, by_class = self.columns(flags, target), np.ascontiguousarray(preds.T)
+        scores = [self.score_class(np.sort(by_class[c, flags[:, c]]), np.sort(by_class[c])) for c in columns]
         return float(np.mean(scores)) if scores else np.nan
 
     def columns(self, flags: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Return the classes that count."""
         return np.flatnonzero(flags.any(0) & ~flags.all(0))
 
-    def score_class(self, flags: np.ndarray, probabilities: np.ndarray) -> float:
+    def score_class(self, members: np.ndarray, everyone: np.ndarray) -> float:
+        """Score one class, given its probability for its members and for all nodes, both ascending.
+
+        scikit-learn's functions give the same, but take milliseconds a call, which matters with many classes.
+        """
         raise NotImplementedError
 
 
 class RocAuc(RankingMetric):
     """The area under the ROC curve."""
 
-    def score_class(self, flags: np.ndarray, probabilities: np.ndarray) -> float:
-        return sk.roc_auc_score(flags, probabilities)
+    def score_class(self, members: np.ndarray, everyone: np.ndarray) -> float:
+        below = (everyone.searchsorted(members, "left") + everyone.searchsorted(members, "right")) / 2
+        return (below.mean() - len(members) / 2) / (len(everyone) - len(members))
 
 
 class AveragePrecision(RankingMetric):
@@ -66,8 +72,9 @@ class AveragePrecision(RankingMetric):
             return mixed[:1] if flags[:, 0].sum() < flags[:, 1].sum() else mixed[1:]
         return mixed
 
-    def score_class(self, flags: np.ndarray, probabilities: np.ndarray) -> float:
-        return sk.average_precision_score(flags, probabilities)
+    def score_class(self, members: np.ndarray, everyone: np.ndarray) -> float:
+        found, listed = (len(each) - each.searchsorted(members) for each in (members, everyone))
+        return (found / listed).mean()
 
 
 def as_flags(target: np.ndarray, num_classes: int) -> np.ndarray:

@@ -198,3 +198,24 @@ def test_a_table_alone_is_classified_and_so_are_new_rows():
 
     result = fit(nl.AutoClassify(**QUICK), rows(0))
     assert result.metrics["test/acc"] > 0.95 and result.test(rows(1)).metrics["test/acc"] > 0.95
+
+
+def test_no_network_is_tried_where_the_ensemble_has_left_next_to_nothing_to_add():
+    easy, hard = (nl.Planted(600, 3, homophily=0.5, signal=signal, known_share=0.5) for signal in (3, 0.2))
+    assert [fit(nl.AutoClassify(), graph, max_epochs=1).method.state["networks"] for graph in (easy, hard)] == [
+        [],
+        ["alike"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("curve", "is_stalled"),
+    [
+        ([(30, 1.0), (57, 0.99)], False),  # It is too early to tell.
+        ([(30, 1.0), (60, 0.9)], True),  # Another 60 epochs would bring it to 0.7.
+        ([(30, 1.0), (60, 0.8)], False),  # They would bring it to 0.4.
+        ([(30, 0.45), (60, 0.6)], False),  # Its best is ahead already.
+    ],
+)
+def test_a_network_has_stalled_if_its_pace_would_not_catch_the_ensemble(curve, is_stalled):
+    assert selection.is_stalled(curve, ensemble_loss=0.5, patience=60) == is_stalled

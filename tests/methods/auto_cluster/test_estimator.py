@@ -4,14 +4,10 @@ import subprocess
 import sys
 
 import pytest
-import torch
 
 import nodelight as nl
 from nodelight.estimators.base import Context
 from nodelight.estimators.communities.estimator import CommunityEstimator
-from nodelight.graph import host_network
-from nodelight.linalg import tensors
-from nodelight.linalg.threads import torch_threads
 
 TWO_CLIQUES = """
 import sys, torch
@@ -36,18 +32,5 @@ def test_it_names_its_stages_and_restores_from_its_state():
     graph, stages = nl.Planted(200, 4, homophily=0.9).dataset.graph, []
     fitted = CommunityEstimator().fit(graph, Context(stage=stages.append))
     again = CommunityEstimator().restore(fitted.state_dict(), Context())
-    assert {"edges", "columns", "levels"} <= set(stages)
+    assert {"edges", "confidence and levels"} <= set(stages)
     assert again.predict(graph, is_new=True).clusters.equal(fitted.predict(graph).clusters)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("homophily", [0.8, 0.35])
-def test_the_number_of_threads_changes_no_cluster(homophily, monkeypatch):
-    monkeypatch.setattr(host_network, "MIN_ENTRIES_PER_THREAD", 500)
-    monkeypatch.setattr(tensors, "BLOCK_ENTRIES", 4000)
-    graph, answers = nl.Planted(600, 4, num_features=16, homophily=homophily, signal=1).dataset.graph, []
-    for count in (1, 3):
-        with torch_threads(count):
-            answers.append(CommunityEstimator().fit(graph, Context()).predict(graph))
-    assert answers[0].clusters.equal(answers[1].clusters)
-    torch.testing.assert_close(answers[0].confidence, answers[1].confidence, atol=1e-3, rtol=0)

@@ -7,6 +7,7 @@ the classes that the linear members find likeliest are paired with a node.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -33,7 +34,13 @@ TRAILING = 1.02
 MANY_ROWS = 20_000
 TIME_SHARE = 0.5
 """Of what is left of a time limit."""
-SETTINGS = {"max_iter": 400, "l2_regularization": 3.0, "max_features": 0.5, "n_iter_no_change": 8, "tol": 1e-4}
+SETTINGS: dict[str, Any] = {
+    "max_iter": 400,
+    "l2_regularization": 3.0,
+    "max_features": 0.5,
+    "n_iter_no_change": 8,
+    "tol": 1e-4,
+}
 Examples = tuple[np.ndarray, np.ndarray]
 Forest = list[dict[str, Tensor]]
 """The state of one ``BoostedTrees`` for each fold."""
@@ -142,7 +149,9 @@ def _fit_folds(pairs: Pairs, folds: Folds, group: range, deadline: Deadline, see
         if y.min() == y.max():
             return None
         return BoostedTrees.fit(
-            *(x, y, "regression" if isinstance(folds.objective, Number) else "classification"),
+            x,
+            y,
+            "regression" if isinstance(folds.objective, Number) else "classification",
             seed=seed + fold,
             held_out=held_out,
             deadline=deadline.part(1 / (folds.count - fold)),

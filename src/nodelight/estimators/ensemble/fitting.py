@@ -228,6 +228,8 @@ def _fit_members(members: Members, folds: Folds, context: Context) -> dict[str, 
         context.stage(name)
         return members[name]()
 
+    if folds.deadline.has_passed:
+        return {}
     scores = THREADS.map(lambda name: _if_in_time(partial(fit, name)), list(members))
     return {name: own for name, own in zip(members, scores) if own is not None}
 

@@ -91,10 +91,6 @@ class Folds:
         """Return rows of the known nodes as rows of all nodes, with zeros for the others."""
         return values.new_zeros(self.num_nodes, *values.shape[1:]).index_copy_(0, self.nodes, values)
 
-    def gather(self, scores: Tensor, fits: Tensor) -> Tensor:
-        """Return, from ``[N, len(fits), C]``, each node's row of the fit that answers for it, or zeros."""
-        return (scores * (self.answered_by[:, None] == fits)[:, :, None]).sum(1)
-
     def out_of_fold(self, scores_of: Callable[[Tensor], Tensor], side_by_side: bool = True) -> Tensor:
         """Return each node's row from the fit that answers for it, ``[N, C]``.
 

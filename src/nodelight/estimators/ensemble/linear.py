@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from nodelight.estimators.deadline import Deadline
 from nodelight.estimators.ensemble.features import Edges, relevance
 from nodelight.estimators.ensemble.folds import Folds
 from nodelight.linalg.csr import Csr, Features, entries
@@ -84,27 +85,36 @@ class Linear(NamedTuple):
     bias: Tensor
 
 
-def fit_linear(design: Design, folds: Folds, select: bool = False) -> Linear:
+def fit_linear(design: Design, folds: Folds, select: bool = False, must_finish: bool = False) -> Linear:
     """Fit least squares by conjugate gradients, and stop at the step that predicts the hidden folds best.
 
     Stopping early shrinks the weights much as a ridge penalty does, and tries every strength in a single solve.
 
     Args:
         select: Whether to scale each feature by its relevance to the answers that the fit sees.
+        must_finish: Whether to go on past the time limit, rather than raise ``OutOfTime``.
     """
-    targets = folds.targets
-    scores, steps = targets.new_zeros(folds.num_nodes, targets.shape[1]), None
-    for fits in folds.batches:
-        shown = folds.shown[:, fits, None]  # [n, K, 1]
-        scales = entries(design.x).new_ones(1, len(fits), 1)
+    targets, last = folds.targets, []
+
+    def solve(fits: Tensor, steps: int | None) -> tuple[Tensor, int]:
+        shown, scales = folds.shown[:, fits, None], entries(design.x).new_ones(1, len(fits), 1)  # [n, K, 1]
         if select:
             seen = [column.nonzero()[:, 0] for column in shown[:, :, 0].T]
             scales = torch.stack([relevance(design.x[folds.nodes[rows]], targets[rows]) for rows in seen], 1)[..., None]
-        weight, steps = _conjugate_gradients(design, folds, shown, scales, steps)
+        return _conjugate_gradients(design, folds, shown, scales, steps)
+
+    first, steps = solve(folds.batches[0], None)
+
+    def scores_of(fits: Tensor) -> Tensor:
+        weight = first if fits[0] == 0 else solve(fits, steps)[0]
         raw = design.times(weight.flatten(2)).view(folds.num_nodes, len(fits), -1)
-        bias = -_mean(raw[folds.nodes], shown)
-        scores += folds.gather(raw.add_(bias), fits)
-    return Linear(scores, weight[:, :, -1].clone(), bias[-1].clone())
+        bias = -_mean(raw[folds.nodes], folds.shown[:, fits, None])
+        if fits[-1] == folds.count:
+            last.extend([weight[:, :, -1].clone(), bias[-1].clone()])
+        return raw.add_(bias)
+
+    scores = replace(folds, deadline=Deadline() if must_finish else folds.deadline.whole).out_of_fold(scores_of)
+    return Linear(scores, *last)
 
 
 def _conjugate_gradients(

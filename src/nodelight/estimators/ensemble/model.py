@@ -109,8 +109,10 @@ def fit_linear_members(views: Views, folds: Folds, own_only: bool = False) -> di
     folds = replace(folds, deadline=folds.deadline.part(LINEAR_TIME_SHARE))
 
     def fit(name: str) -> Linear | None:
-        is_late = name != names[0] and folds.deadline.has_passed
-        return None if is_late else fit_linear(views.design(name), folds, select=name == "selected")
+        with suppress(OutOfTime):
+            if name == names[0] or not folds.deadline.has_passed:
+                return fit_linear(views.design(name), folds, select=name == "selected", must_finish=name == names[0])
+        return None
 
     return {name: member for name, member in zip(names, THREADS.map(fit, names)) if member}
 

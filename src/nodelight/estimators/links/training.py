@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,9 @@ class Examples(NamedTuple):
 
     def fit_trees(self, num_trees: int, seed: int) -> BoostedTrees:
         """Learn to tell the edges from the noise."""
-        settings = TREE_SETTINGS | {"max_iter": int(np.clip(self.is_edge.sum() // EDGES_PER_TREE, 1, num_trees))}
+        settings: dict[str, Any] = TREE_SETTINGS | {
+            "max_iter": int(np.clip(self.is_edge.sum() // EDGES_PER_TREE, 1, num_trees))
+        }
         trees = BoostedTrees.fit(self.rows, self.is_edge.astype(int), "classification", self.weights, seed, **settings)
         return replace(trees, baseline=trees.baseline + np.log(self.odds))
 

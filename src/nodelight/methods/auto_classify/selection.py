@@ -2,6 +2,7 @@
 
 import math
 
+from nodelight.estimators.ensemble.blending import FEW_ANSWERS
 from nodelight.estimators.ensemble.fitting import Ensemble
 from nodelight.estimators.ensemble.folds import Folds
 from nodelight.graph.attributed import Graph
@@ -30,7 +31,7 @@ def promising_networks(graph: Graph, ensemble: Ensemble, folds: Folds) -> list[s
     skill = 1 - folds.loss(ensemble["scores"]) / max(
         1e-9, folds.loss(folds.objective.scores(folds.prior).expand_as(ensemble["scores"]))
     )
-    if skill > MAX_SKILL:
+    if skill > MAX_SKILL and len(folds.held_out) >= FEW_ANSWERS:  # It has left a network next to nothing to add.
         return []
     if len(graph.train) < MANY_LABELS:
         # Where nothing can be learned, a network could only fit the noise of a few validation labels.
