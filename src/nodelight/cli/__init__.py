@@ -13,6 +13,7 @@ from types import ModuleType
 from nodelight.errors import InputError, TrainingError, is_out_of_memory, printable, unknown
 from nodelight.interrupts import interruptible
 from nodelight.messages import working
+from nodelight.store.free_memory import limits_private_memory
 from nodelight.urls import without_passwords
 
 COMMANDS = {
@@ -40,6 +41,8 @@ def main(args: list[str] | None = None) -> int:
         return 0
     # With huge pages, torch spends less of each step on page faults. It reads this once, as it starts.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    if limits_private_memory():  # Arrow's own allocator sets aside a gigabyte as it starts, which would all count.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A name that the output's encoding lacks is spelled out.

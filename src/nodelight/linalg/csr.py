@@ -17,7 +17,7 @@ from torch import Tensor
 
 from nodelight.linalg.passes import THREADS, by_rows
 from nodelight.linalg.pattern import Pattern, Product, SampledProduct
-from nodelight.linalg.tensors import blocks, inverse, offsets, runs, sum_by
+from nodelight.linalg.tensors import blocks, concatenated, inverse, offsets, runs, sum_by
 from nodelight.messages import progress
 
 
@@ -69,7 +69,7 @@ class Csr:
     def stack(cls, parts: list[Csr]) -> Csr:
         """The parts' rows, one part after another."""
         pieces = zip(*((part.counts, part.col, part.values) for part in parts))
-        counts, col, values = (own[0] if len(own) == 1 else torch.cat(own) for own in pieces)
+        counts, col, values = (own[0] if len(own) == 1 else concatenated(own) for own in pieces)
         return cls(Pattern(offsets(counts), col, parts[0].shape[1]), values)
 
     @classmethod

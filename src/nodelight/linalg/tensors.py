@@ -21,6 +21,13 @@ def empty_table(shape: Sequence[int], dtype: torch.dtype, device: torch.device |
     return torch.frombuffer(pages, dtype=dtype).view(shape) if pages else torch.empty(shape, dtype=dtype, device=device)
 
 
+def concatenated(parts: Sequence[Tensor]) -> Tensor:
+    """Vectors end to end, in an ``empty_table`` unless they need gradients."""
+    if parts[0].requires_grad:
+        return torch.cat(list(parts))
+    return torch.cat(list(parts), out=empty_table([sum(map(len, parts))], parts[0].dtype, parts[0].device))
+
+
 def cumsum(values: Tensor, dim: int = 0) -> Tensor:
     """``torch.cumsum``, done on the CPU if it must be deterministic, as CUDA then refuses floats."""
     on_cpu = values.is_floating_point() and torch.are_deterministic_algorithms_enabled()

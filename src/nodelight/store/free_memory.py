@@ -25,6 +25,11 @@ def free_on_host() -> FreeMemory:
     return min(limits)
 
 
+def limits_private_memory() -> bool:
+    """Return whether ``ulimit -d`` is set. It counts all of a private mapping, however little of it is used."""
+    return sys.platform == "linux" and psutil.Process().rlimit(psutil.RLIMIT_DATA)[0] != psutil.RLIM_INFINITY
+
+
 def _under_ulimits() -> Iterator[FreeMemory]:
     process = psutil.Process()
     used = process.memory_info()

@@ -8,13 +8,12 @@ import tempfile
 from contextlib import suppress
 from typing import IO
 
-import psutil
 import pyarrow as pa
 
-from nodelight.store.free_memory import free_on_host
+from nodelight.store.free_memory import free_on_host, limits_private_memory
 
-SMALL_BYTES, MAX_SHARE = 2**25, 0.2
-"""An array that is not small goes to disk if it would take more than this share of the memory that is free."""
+SMALL_BYTES, MAX_SHARE, RESERVE = 2**24, 0.2, 2**30
+"""An array that is not small goes to disk if it would take over this share of the free memory, less the reserve."""
 
 
 def map_privately(file: IO[bytes]) -> mmap.mmap:
@@ -22,8 +21,7 @@ def map_privately(file: IO[bytes]) -> mmap.mmap:
     if sys.platform != "linux":
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
     size = os.fstat(file.fileno()).st_size
-    if size > SMALL_BYTES and psutil.Process().rlimit(psutil.RLIMIT_DATA)[0] != psutil.RLIM_INFINITY:
-        # ``ulimit -d`` counts all of a private mapping, however little of it is written to.
+    if size > SMALL_BYTES and limits_private_memory():  # A shared mapping of a copy does not count.
         copy = _on_disk(size)
         file.seek(0)
         for start in range(0, size, SMALL_BYTES):
@@ -35,7 +33,7 @@ def map_privately(file: IO[bytes]) -> mmap.mmap:
 
 def room_on_disk(size: int) -> mmap.mmap | None:
     """Return that many bytes of a temporary file, if memory is too short for them and the disk is not."""
-    if size > SMALL_BYTES and size > MAX_SHARE * free_on_host().size:
+    if size > SMALL_BYTES and size > MAX_SHARE * (free_on_host().size - RESERVE):
         with suppress(OSError):
             return _on_disk(size)
     return None

@@ -12,7 +12,7 @@ from nodelight.io.rules import Rules
 from nodelight.io.tables.outliers import compress, fit_compression
 
 SPARSE_BELOW = 0.2
-BLOCK_ENTRIES = 2**22
+BLOCK_ENTRIES, SAMPLE_ROWS = 2**22, 100_000
 
 
 def fit_matrix(matrix: Matrix, rules: Rules) -> dict[str, Any]:
@@ -31,7 +31,7 @@ def fit_matrix(matrix: Matrix, rules: Rules) -> dict[str, Any]:
         if tops.max() > 1000 * usual or usual > 100:
             fitted["scale"] = np.where(tops > 0, tops, 1).tolist()
         return fitted
-    sample = matrix[:: max(1, matrix.shape[0] // 100_000)]
+    sample = matrix[:: max(1, matrix.shape[0] // min(SAMPLE_ROWS, 4 * BLOCK_ENTRIES // matrix.shape[1] + 1))]
     sample = (sample if isinstance(sample, np.ndarray) else sample.toarray()).astype(np.float64)
     mean, deviation = sample.mean(0), np.where(sample.min(0) < sample.max(0), sample.std(0), 0)
     varying = deviation[deviation > 0]
