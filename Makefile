@@ -59,7 +59,10 @@ notebooks: $(READY)
 
 bench: $(READY)
 	$(BIN)python -m benchmarks.speed
-	$(BIN)python -m benchmarks.scale
+	$(BIN)python -m benchmarks.commands
+	$(BIN)python -m benchmarks.threads
+	$(BIN)python -m benchmarks.large_files
+	$(BIN)python -m benchmarks.feeding
 	$(BIN)python -m benchmarks.ranks
 	$(BIN)python -m benchmarks.store
 

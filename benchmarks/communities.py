@@ -1,21 +1,15 @@
 """AutoCluster beside Leiden, Infomap and a training-free recipe, by AMI and CPU time, family by family.
 
 ``python -m benchmarks.communities`` scores every graph and writes the tables of docs/methods/auto-cluster.md. Results
-that runs/bench holds are kept; ``--again`` repeats AutoCluster's. ``--csv`` times whole commands on a large file.
+that runs/bench holds are kept; ``--again`` repeats AutoCluster's.
 The peers are under the GPL, and come with ``pip install ".[benchmarks]"``.
 """
 
 import argparse
 import logging
-import os
 import random
-import resource
-import subprocess
-import sys
-import tempfile
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -183,57 +177,13 @@ def with_the_count():
     return [[f"{score:.3f}" for score in (*scores, np.mean(scores))]]
 
 
-PEER = """
-import sys, igraph, pandas
-graph = igraph.Graph.DataFrame(pandas.read_csv(sys.argv[1]), directed=False, use_vids=False)
-clusters = graph.community_leiden("modularity").membership
-pandas.DataFrame({"id": graph.vs["name"], "cluster": clusters}).to_csv(sys.argv[2], index=False)
-"""
-
-
-def from_csv(num_nodes=500_000, count=2400):
-    """Whole commands, imports included, each in a process of its own on one thread."""
-    edges, block = planted.blocks(np.bincount(np.arange(num_nodes) % count), 10, 0.3)
-    shuffle = np.random.default_rng(0).permutation
-    ids = shuffle(num_nodes)
-    with tempfile.TemporaryDirectory() as name:
-        path, out = Path(name, "edges.csv"), Path(name, "run")
-        pd.DataFrame(ids[shuffle(edges)], columns=["source", "target"]).to_csv(path, index=False)
-        commands = {
-            "`nodelight fit --report false`": [
-                "-m",
-                "nodelight",
-                "fit",
-                "--data.edges",
-                path,
-                "--report",
-                "false",
-                "--out",
-                out,
-            ],
-            "pandas and igraph's Leiden": ["-c", PEER, path, out / "predictions.csv"],
-        }
-        for title, arguments in commands.items():
-            before = resource.getrusage(resource.RUSAGE_CHILDREN)
-            subprocess.run(
-                [sys.executable, *arguments], check=True, capture_output=True, env=os.environ | {"OMP_NUM_THREADS": "1"}
-            )
-            seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
-            found = pd.read_csv(out / "predictions.csv")
-            ami = adjusted_mutual_information(block[np.argsort(ids)][found["id"]], found["cluster"].to_numpy())
-            yield [title, f"{seconds:.1f} s", f"{found['cluster'].nunique():,}", f"{ami:.3f}"]
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("graphs", nargs="*", help="only these graphs or families, and leave the docs as they are")
     parser.add_argument("--design", action="store_true", help="leave out the graphs that are set aside")
     parser.add_argument("--again", action="store_true")
-    parser.add_argument("--csv", action="store_true")
     parser.add_argument("--given", action="store_true", help="score the tuning graphs with the true count given")
     options = parser.parse_args()
-    if options.csv:
-        return publish(PAGE, "csv", table(["command", "CPU time", "clusters", "AMI"], from_csv()))
     nl.fit(nl.AutoCluster(), nl.Planted(200), enable_progress_bar=False)  # This loads the compiled loops.
     logging.getLogger("nodelight").disabled = True
     if options.given:

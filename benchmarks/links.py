@@ -1,6 +1,6 @@
 """AutoLink and ``links`` beside what a user would pick instead, with default settings.
 
-    python -m benchmarks.links [hits lists unseen million] [--seeds 3] [--graphs NAME ...]
+    python -m benchmarks.links [hits lists unseen] [--seeds 3] [--graphs NAME ...]
 
 The tables come from data/tables and data/as-found. Edges are hidden here, before nodelight reads anything, except in
 ``hits``. Results that runs/bench holds already are not measured again.
@@ -8,10 +8,6 @@ The tables come from data/tables and data/as-found. Edges are hidden here, befor
 
 import argparse
 import logging
-import os
-import subprocess
-import sys
-import tempfile
 import time
 
 import numpy as np
@@ -27,7 +23,6 @@ GRAPHS = {
     "hits": ["Cora", "CiteSeer", "PubMed"],
     "lists": ["openflights", "asoiaf", "polblogs", "cora_70", "bitcoin_otc", "college_msg"],
     "unseen": ["amazon_photo", "twitch_pt", "reed98", "com_dblp_100", "email_eu_core_directed", "debian_apps"],
-    "million": ["planted"],
 }
 LOGS = ("bitcoin_otc", "college_msg")
 
@@ -93,20 +88,6 @@ def index_counts(seen, hidden, size):
     return counts
 
 
-def million(_, seed):
-    """Fit and list in processes of their own, on one thread, and measure their CPU time and peak memory."""
-    found = {}
-    with tempfile.TemporaryDirectory() as folder:
-        graph = f"--data Planted --data.num_nodes 1000000 --data.num_blocks 20 --seed_everything {seed}"
-        lines = {"fit": f"fit --model AutoLink {graph} --out {folder}/run", "links": f"links {folder}/run -n 1000"}
-        for step, line in lines.items():
-            command, env = [sys.executable, "-m", "nodelight", *line.split()], os.environ | {"OMP_NUM_THREADS": "1"}
-            _, status, usage = os.wait4(subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL).pid, 0)
-            assert status == 0, f"{step} failed"
-            found |= {f"{step}_seconds": usage.ru_utime + usage.ru_stime, f"{step}_gib": usage.ru_maxrss / 2**20}
-    return found
-
-
 def spread(values, digits):
     return f"{values.mean():.{digits}f}" + (f" ± {values.std():.{digits}f}" if len(values) > 1 else "")
 
@@ -126,16 +107,9 @@ def show(part, results):
     if part == "hits":
         rows = ([name, *(spread(runs[key], 3) for key in ("hits_100", "mrr", "auc"))] for name, runs in results.items())
         return table(["graph", "Hits@100", "MRR", "AUC"], rows)
-    if part in ("lists", "unseen"):
-        heading = ["graph", "better index", "AutoLink", "ratio", *["after AutoCluster"] * (part == "lists")]
-        heading += ["forecast for the first 100", "true among them", "CPU seconds"]
-        return table(heading, (list_row(name, runs) for name, runs in results.items()))
-    (runs,) = results.values()
-    mean = runs.mean()
-    rows = (
-        [f"`{step}`", f"{mean[f'{step}_seconds']:.0f} s", f"{mean[f'{step}_gib']:.1f} GiB"] for step in ("fit", "links")
-    )
-    return table(["command", "CPU time", "peak memory"], rows)
+    heading = ["graph", "better index", "AutoLink", "ratio", *["after AutoCluster"] * (part == "lists")]
+    heading += ["forecast for the first 100", "true among them", "CPU seconds"]
+    return table(heading, (list_row(name, runs) for name, runs in results.items()))
 
 
 def main(benchmark, graphs, measures, show, description):
@@ -155,11 +129,11 @@ def main(benchmark, graphs, measures, show, description):
         return result
 
     for part in options.parts:
-        seeds, names = range(1 if part == "million" else options.seeds), options.graphs or graphs[part]
+        seeds, names = range(options.seeds), options.graphs or graphs[part]
         text = show(part, {name: pd.DataFrame([measured(part, name, seed) for seed in seeds]) for name in names})
         if not options.graphs and f"<!-- {part} -->" in (ROOT / "docs" / PAGE).read_text():
             publish(PAGE, part, text)
 
 
 if __name__ == "__main__":
-    main("links", GRAPHS, {"hits": hits, "lists": lists, "unseen": lists, "million": million}, show, __doc__)
+    main("links", GRAPHS, {"hits": hits, "lists": lists, "unseen": lists}, show, __doc__)

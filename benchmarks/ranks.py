@@ -1,4 +1,4 @@
-"""What a second core gains, as a thread for AutoCluster and as a rank for DAEGC, over whole commands. Linux only.
+"""What a second rank gains DAEGC, over whole commands, and the memory of eight. Linux only.
 
 Parts that runs/bench holds already are not run again; delete that folder to start afresh. Leave the machine idle.
 """
@@ -23,26 +23,18 @@ from benchmarks.common import ROOT, publish, recall, remember, table
 
 GIB, LIBRARIES = 2**30, 0.37
 """The second is the private GiB of a process that has only imported nodelight."""
-FITS = {
-    "AutoCluster": "--data Planted --data.num_blocks 20",
-    "DAEGC": f"--config {ROOT}/configs/daegc/large.yaml",
-}
-PARTS = {
-    "AutoCluster-cores": [(1, 1), (1, 2)] * 3 + [(5, 1), (5, 2), (10, 1)],
-    "DAEGC-cores": [(1, 1), (1, 2)] * 3,
-    "DAEGC-memory": [(3, 8)],
-}
-"""The millions of nodes and the cores of each fit, in the order in which they run. Repeats give their median."""
+PARTS = {"DAEGC-cores": [(1, 1), (1, 2)], "DAEGC-memory": [(3, 8)]}
+"""The millions of nodes and the ranks of each fit. A rank has one thread."""
 
 
-def measure(name, nodes, cores):
+def measure(nodes, ranks):
     """Fit with an empty store. Return the times, the peaks and the score, and apart from them the clusters."""
-    ranks, threads = (1, cores) if name == "AutoCluster" else (cores, 1)
     with tempfile.TemporaryDirectory() as folder:
-        line = f"{FITS[name]} --data.num_nodes {nodes} --trainer.devices {ranks} --trainer.accelerator cpu"
+        line = f"--config {ROOT}/configs/daegc/large.yaml --data.num_nodes {nodes}"
+        line += f" --trainer.devices {ranks} --trainer.accelerator cpu"
         torchrun = f"-m torch.distributed.run --standalone --local-addr 127.0.0.1 --nproc-per-node {ranks}"
         command = f"{torchrun if ranks > 1 else ''} -m nodelight fit {line} --report=false --out={folder}/run"
-        env = os.environ | {"OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"}
+        env = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         env["NODELIGHT_CACHE"] = f"{folder}/store"
         private, shared, host, unshared = defaultdict(int), 0, 0, shutil.disk_usage("/dev/shm").used
         began = time.perf_counter()
@@ -75,7 +67,7 @@ def measure(name, nodes, cores):
 def run_part(part):
     results, alone = [], None
     for millions, cores in PARTS[part]:
-        result, clusters = measure(part.partition("-")[0], millions * 10**6, cores)
+        result, clusters = measure(millions * 10**6, cores)
         alone = clusters if cores == 1 or alone is None else alone
         results.append(
             result | {"millions": millions, "cores": cores, "agreement": normalized_mutual_info_score(alone, clusters)}
@@ -85,19 +77,13 @@ def run_part(part):
 
 
 def cores_rows():
-    for name in FITS:
-        if results := recall("ranks", f"{name}-cores"):
-            runs = pd.DataFrame(results).groupby(["millions", "cores"])
-            times = runs[["fit", "command"]].median()
-            for (millions, cores), run in runs.last().iterrows():
-                own = times.loc[millions, cores]
-                shown = [f"{seconds:.0f} s" for seconds in own]
-                if cores > 1:
-                    shown = [f"{text}, {x:.2f}x as fast" for text, x in zip(shown, times.loc[millions, 1] / own)]
-                elif millions > 1:
-                    shown = [f"{text}, {x:.1f}x as long" for text, x in zip(shown, own / times.loc[1, 1])]
-                memory = " and ".join(f"{size:.2f}" for size in sorted(run["private"])), f"{run['shared']:.2f}"
-                yield [name, millions, cores, *shown, *memory, f"{run['nmi']:.3f}", f"{run['agreement']:.4f}"]
+    runs = recall("ranks", "DAEGC-cores") or []
+    for run in runs:
+        times = [f"{run[key]:.0f} s" for key in ("fit", "command")]
+        if run["cores"] > 1:
+            times = [f"{text}, {runs[0][key] / run[key]:.2f}x as fast" for text, key in zip(times, ("fit", "command"))]
+        memory = " and ".join(f"{size:.2f}" for size in sorted(run["private"])), f"{run['shared']:.2f}"
+        yield [run["cores"], *times, *memory, f"{run['nmi']:.3f}", f"{run['agreement']:.4f}"]
 
 
 def plan_rows():
@@ -117,13 +103,11 @@ def main():
     parser.add_argument("--parts", nargs="*", default=list(PARTS))
     for part in parser.parse_args().parts:
         if recall("ranks", part) is None:
-            measure("AutoCluster", 600_000, 2)  # Compiling the loops is no fit's cost.
             remember("ranks", part, run_part(part))
-    heading = (
-        "method|million nodes|cores|fit|whole command|private GiB of each process|shared GiB|NMI|NMI with one core"
-    )
+    heading = "ranks|fit|whole command|private GiB of each process|shared GiB|NMI|NMI with one rank"
     publish("performance.md", "ranks", table(heading.split("|"), cores_rows()))
-    publish("scale.md", "plan", table(["host memory", "measured, 3 million nodes", "100 million"], plan_rows()))
+    if rows := list(plan_rows()):
+        publish("scale.md", "plan", table(["host memory", "measured, 3 million nodes", "100 million"], rows))
 
 
 if __name__ == "__main__":

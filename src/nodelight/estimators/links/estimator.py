@@ -15,7 +15,6 @@ from nodelight.graph.links.flags import rare_flags
 from nodelight.graph.links.pairs import LinkGraph
 from nodelight.graph.links.triples import TripleGraph
 from nodelight.linalg.tensors import as_arrays, as_tensors
-from nodelight.linalg.threads import thread_pool
 from nodelight.tasks.links.task import ScoredLinks
 from nodelight.tasks.tensors import as_matrix
 
@@ -39,7 +38,6 @@ class LinkEstimator:
     repeats: bool = False
     unseen_share: float | None = None
 
-    @thread_pool()
     def fit(self, graph: Graph, context: Context) -> "FittedLinks":
         """Learn from edges that are hidden in turn, and find the best links."""
         own = graph.to("cpu")
@@ -107,7 +105,6 @@ class FittedLinks:
         self._latest = graph, ranker
         return ranker
 
-    @thread_pool()
     def predict(self, graph: Graph, is_new: bool = False) -> ScoredLinks:
         """Return the scorer, with an embedding and the forecast."""
         ranker = self.scorer(graph, is_new)

@@ -124,6 +124,7 @@ class PairRanker(LinkScorer):
         listed = keys[(earlier.degree[np.stack(later.ends(keys))] > 0).all(axis=0)][:FORECAST_LENGTH]
         return int(np.isin(listed, later.only(log_progress(later) > 1 - FUTURE_SHARE).edges).sum())
 
+    @thread_pool()
     def state(self) -> PairState:
         """What ``fit`` learned."""
         keys, odds = (part[:KEPT_PAIRS].copy() for part in self._rank(LISTED))
@@ -139,6 +140,7 @@ class PairRanker(LinkScorer):
             "odds": odds,
         }
 
+    @thread_pool()
     def restore(self, state: Any, is_new: bool) -> None:
         """Take the state of a fit under the same seed. ``is_new`` says that it was a fit to another graph."""
         trees, self.mixture, self.calibration = state["trees"], state["mixture"], state["calibration"]
@@ -168,6 +170,7 @@ class PairRanker(LinkScorer):
         keys, odds = self._rank(count)
         return Ranking(keys, self._chance(odds))
 
+    @thread_pool()
     def answers_for(
         self, nodes: np.ndarray, counts: np.ndarray, relation: int | None = None, incoming: bool = False
     ) -> Answers:
@@ -223,6 +226,7 @@ class PairRanker(LinkScorer):
     def _chance(self, odds: np.ndarray) -> np.ndarray:
         return chance(odds * self.calibration, self.links.time is not None, hidden_share(self.links))
 
+    @thread_pool()
     def _rank(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """The candidates for a list of this length and their odds, best first. Short lists share their candidates."""
         if (count := max(count, LISTED)) not in self._ranked:
@@ -249,11 +253,13 @@ class PairRanker(LinkScorer):
         return pace
 
     @cached_property
+    @thread_pool()
     def attributes(self) -> Attributes | None:
         """Those of the graph, if it has any."""
         return self._attributes()
 
     @cached_property
+    @thread_pool()
     def features(self) -> PairFeatures:
         """Those of the whole graph."""
         return PairFeatures(self.links, self.attributes, self.seed)
