@@ -65,7 +65,9 @@ def entry(name):
     if doc.returns:
         parts.append(f"**Returns:** {prose(doc.returns.description)}")
     if inspect.isclass(item) and (section_of(item) in ("Running", "Classes to subclass") or item is nl.Graph):
-        members = {key: value for key, value in vars(item).items() if not key.startswith("_") and callable(value)}
+        owners = own_classes(item) if item is nl.Result else [item]  # Its bases have no entries of their own.
+        every = {key: value for owner in owners for key, value in vars(owner).items()}
+        members = {key: value for key, value in every.items() if not key.startswith("_") and callable(value)}
         lines = [
             f"- `{key}`: {prose(value.__doc__.splitlines()[0])}" for key, value in members.items() if value.__doc__
         ]

@@ -42,7 +42,7 @@ class Outputs:
         embeddings: float32, rows in that order, if the method embeds.
         metrics: Flat keys; scores are fractions.
         history: One row an epoch.
-        adjacency: The graph's edges as a SciPy matrix, with any that were held out.
+        adjacency: The graph's edges as a SciPy matrix, with any that were held out. ``adj`` is the same as a ``Csr``.
         info: The method, the graph, the versions, and what the run said.
         edges: The edges as rows, if they hold more than that does: a direction, times, columns or another unit.
         attributes: The user's own columns of the node table, other than the ignored ones.

@@ -1,5 +1,6 @@
 """Finding the few pairs that are worth scoring, for the whole graph or for many nodes at once."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from nodelight.graph.links.indices import best_of_product, open_pairs, popular_p
 from nodelight.graph.links.products import best_columns
 from nodelight.graph.links.triples import spans
 from nodelight.linalg.scipy_rows import budgeted, entry_rows, topk_per_row
+from nodelight.linalg.threads import run_jobs
 from nodelight.tasks.links.scorers import best_of_each
 
 MIN_CANDIDATES, MAX_CANDIDATES, CANDIDATES_PER_LINK = 20_000, 100_000, 10
@@ -85,8 +87,10 @@ class NodeCandidates:
         factors = [(left[nodes], right) for left, right in self.sparse]
         if links.kind is None:
             factors.append((topk_per_row(self.features.two_steps(nodes), PATH_MIDDLES), self.features.ties))
-        rankings = [best_columns(left, right, barred, width) for left, right in factors]
-        rankings += [_best_in_pool(left[nodes], right, pool, barred, width) for left, right, pool in self.dense]
+        rankings = run_jobs(
+            *(partial(best_columns, left, right, barred, width) for left, right in factors),
+            *(partial(_best_in_pool, left[nodes], right, pool, barred, width) for left, right, pool in self.dense),
+        )
         # The most active nodes get a weak vote, which fills the list of a node that nothing else is known about.
         row, rank = spans(0 * counts, np.minimum(counts + 1 + np.diff(barred.indptr), len(self.popular)))
         ballots = [(row, self.popular[rank], 0.5 / (RANK_OFFSET + rank))]
