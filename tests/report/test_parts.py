@@ -4,11 +4,11 @@ import pytest
 import torch
 from scipy.spatial import KDTree
 
-from nodelight.graph.layout import spread
+from nodelight.graph.forces import spread
+from nodelight.graph.layout import layout
 from nodelight.report import charts, similarity, words
 from nodelight.report.colours import PALETTE, distances
 from nodelight.report.groupings import column_groupings, ranges
-from nodelight.report.similarity import layout
 from nodelight.report.tasks.base import Approach, Comparison, Measure
 
 

@@ -68,7 +68,10 @@ class GradientMethod(Method[Inputs, State]):
         return self.batch_size
 
     def loader_plan(self, graph: Graph, validates: bool) -> LoaderPlan:
-        return LoaderPlan(graph, self.nodes_per_step, validates, self.cut, lambda: self.data_device.type == "cpu")
+        return LoaderPlan(graph, self.nodes_per_step, validates, self.cut, self._is_on_host)
+
+    def _is_on_host(self) -> bool:
+        return self.data_device.type == "cpu"
 
     def losses(self, nodes: Tensor | None) -> Losses:
         """Return the named, weighted terms of one step, on those nodes or, given None, on all."""

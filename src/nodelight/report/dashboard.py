@@ -12,10 +12,10 @@ from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from nodelight.data.batches import Batch
+from nodelight.graph.layout import layout
 from nodelight.linalg.randomness import sample_rows
 from nodelight.methods.base import AnyMethod
 from nodelight.report.colours import PALETTE
-from nodelight.report.similarity import layout
 from nodelight.tasks.dataset import Dataset
 from nodelight.tasks.prediction import Prediction
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from nodelight.graph.features import unit_rows
-from nodelight.graph.layout import force_layout, spread
+from nodelight.graph.forces import force_layout, spread
 from nodelight.linalg.csr import Csr
 from nodelight.report.colours import BLANK, PALETTE, choose_colours
 from nodelight.report.context import Context

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from nodelight.graph.features import dense, tfidf, unit_rows
-from nodelight.graph.layout import force_layout
 from nodelight.graph.neighbours import nearest_neighbours
 from nodelight.linalg.csr import Csr, Features
 from nodelight.linalg.randomness import gaussian, generator, sample_rows
@@ -21,9 +20,6 @@ def column_vectors(x: Features, seed: int) -> Tensor:
     """Return the features reduced to their main directions, as rows of length one."""
     x = tfidf(x)
     return unit_rows(truncated_svd(x, WIDTH, seed, iterations=1)[0] if x.shape[1] > WIDTH else dense(x))
-
-
-LAYOUT_NEIGHBOURS, LAYOUT_WIDTH = 12, 48
 
 
 def profiles(adj: Csr, x: Features | None, seed: int) -> Tensor:
@@ -82,15 +78,3 @@ def _search_trees(points: Tensor, seed: int) -> Csr:
     values, slots = values.topk(SIMILAR)
     kept = values > 0
     return Csr.from_entries(own.expand_as(kept)[kept], others.gather(1, slots)[kept], values[kept], (count, count))
-
-
-def layout(x: Features, seed: int = 0) -> Tensor:
-    """Return a place for each row of ``x``, ``[N, 2]``, near the rows that it is most like by cosine."""
-    points = (
-        truncated_svd(unit_rows(x), LAYOUT_WIDTH, seed, iterations=2)[0]
-        if x.shape[1] > LAYOUT_WIDTH
-        else unit_rows(dense(x))
-    )
-    points = points.detach().float().cpu()
-    near = nearest_neighbours(points - points.mean(0), LAYOUT_NEIGHBOURS, seed=seed).row_normalized().to_scipy()
-    return torch.from_numpy(force_layout(near, points.numpy(), seed=seed)).to(x.device)

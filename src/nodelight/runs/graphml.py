@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import diags_array
 
-from nodelight.graph.layout import force_layout
+from nodelight.graph.forces import force_layout
 from nodelight.io.edge_table import EdgeTable, pair_keys
 from nodelight.linalg.scipy_rows import row_lengths
 from nodelight.linalg.threads import run_jobs

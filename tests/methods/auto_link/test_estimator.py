@@ -14,7 +14,7 @@ graph, stages = Graph(undirected(*torch.tensor(pairs).T, None, 24)), []
 fitted = LinkEstimator().fit(graph, Context(stage=stages.append))
 for model in (fitted, LinkEstimator().restore(fitted.state_dict(), Context())):
     assert divmod(model.predict(graph).scorer.ranking(1).keys[0], 24) == (1, 2)
-assert stages[-2:] == ["fitting trees", "listing links"], stages
+assert stages[0].startswith("describing hidden edges") and stages[-1] == "fitting trees", stages
 assert not {"lightning", "pytorch_lightning"} & set(sys.modules)
 """
 

@@ -9,6 +9,7 @@ import torch
 from torch_geometric.data import Data
 
 import nodelight as nl
+from nodelight.methods.entropy import lsenet
 from tests.helpers import close, fit, planted
 
 
@@ -50,3 +51,12 @@ def test_lsenet_finds_the_count_and_keeps_it_when_reloaded(blocks, features):
 def test_a_wider_level_pretrains_for_longer():
     history = fit(nl.LSEnet(width=16, hidden_channels=4), nl.Planted(64, 4), max_epochs=41).history
     assert (history["phase"] == "pretraining").sum() == 40
+
+
+def test_a_resumed_fit_keeps_its_start_however_k_means_would_now_number_it(monkeypatch):
+    graph, kmeans = nl.Planted(60, 3), lsenet.kmeans
+    whole = fit(nl.LSEnet(3), graph, max_epochs=6)
+    fit(nl.LSEnet(3), graph, max_epochs=3, out="part")
+    monkeypatch.setattr(lsenet, "kmeans", lambda *args, **options: (2 - kmeans(*args, **options)[0], None))
+    resumed = fit(nl.LSEnet(3), graph, max_epochs=6, ckpt_path="part")
+    assert resumed.history["train/start"].tolist() == pytest.approx(whole.history["train/start"].tolist())

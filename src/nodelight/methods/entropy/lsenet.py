@@ -48,6 +48,8 @@ class Inputs(NamedTuple):
 
 
 class State(SelfTrainingState, total=False):
+    start: Tensor
+    """The clusters that pretraining learns. Another processor might number them differently, so they are kept."""
     features: Tensor
     """The smoothed input. It is kept, as another machine's SVD might give other signs."""
     width: int
@@ -212,9 +214,10 @@ class LSEnet(TargetTraining[Inputs, State]):
         if self.augment_weight:
             near = self.similar_nodes(points, self.neighbours, self.form).symmetric_normalized()
             objective = objective.merged(near.with_values(self.augment_weight * near.values))
-        start = kmeans(points, self._widths(self.top_width)[0], seed=self.seed)[0]
+        if "start" not in self.state:
+            self.state["start"] = kmeans(points, self._widths(self.top_width)[0], seed=self.seed)[0]
         read = nn.functional.pad(x, (0, widest - x.shape[1])) if self.main_directions else unit_rows(graph.features)
-        return Inputs(read, loops.symmetric_normalized(), objective, graph.adj, start)
+        return Inputs(read, loops.symmetric_normalized(), objective, graph.adj, self.state["start"])
 
     def _weighed(self, adj: Csr, x: Tensor) -> Csr:
         return by_agreement(adj, x) if self.agreement else adj
