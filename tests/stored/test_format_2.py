@@ -1,6 +1,7 @@
 """Run folders of format 2 open whole, and keep their answers."""
 
 import contextlib
+import functools
 import io
 import itertools
 import shutil
@@ -48,10 +49,13 @@ def with_some_numbering(name, check, monkeypatch):
     the release itself gives other answers on other processors.
     """
     kmeans, orders = lsenet.kmeans, list(itertools.permutations(range(3))) if "LSEnet" in name else [(0, 1, 2)]
+
+    def renumbered(order, points, count, *args, **options):
+        clusters, centers = kmeans(points, count, *args, **options)
+        return torch.tensor(order)[clusters] if count == 3 else clusters, centers
+
     for attempt, order in enumerate(orders):
-        monkeypatch.setattr(
-            lsenet, "kmeans", lambda *a, order=order, **k: (torch.tensor(order)[kmeans(*a, **k)[0]], None)
-        )
+        monkeypatch.setattr(lsenet, "kmeans", functools.partial(renumbered, order))
         with contextlib.suppress(*[AssertionError] * (order != orders[-1])):
             return check(f"attempt-{attempt}")
 
