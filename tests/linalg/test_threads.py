@@ -1,5 +1,6 @@
 import os
 import threading
+import weakref
 
 import numpy as np
 import pandas as pd
@@ -90,3 +91,18 @@ def test_the_number_of_threads_changes_no_answer(name, homophily, monkeypatch):
     pd.testing.assert_frame_equal(results[0].predictions, results[1].predictions, check_exact=True)
     np.testing.assert_array_equal(results[0].embeddings, results[1].embeddings)
     assert name != "AutoCluster" or results[0].metrics["cluster/nmi"] > 0.9
+
+
+def test_a_finished_map_keeps_nothing_alive_while_the_other_threads_are_busy():
+    checked = threading.Event()
+
+    def add_up():
+        values = np.ones(10)
+        list(map_in_threads(values.take, range(5)))
+        alive, values = weakref.ref(values), None
+        is_freed = alive() is None
+        checked.set()
+        return is_freed
+
+    with library_threads(2):
+        assert run_jobs(lambda: checked.wait(60), add_up) == [True, True]

@@ -73,7 +73,9 @@ def times(matrix: csr_array, dense: np.ndarray) -> np.ndarray:
     if len(blocks) == 1 or thread_count() == 1:
         return matrix @ dense
     dense = np.ascontiguousarray(dense)
-    return np.concatenate(list(map_in_threads(lambda rows: matrix[rows] @ dense, blocks)))
+    product = np.empty((matrix.shape[0], dense.shape[1]), np.result_type(matrix.dtype, dense.dtype))
+    list(map_in_threads(lambda rows: np.copyto(product[rows], matrix[rows] @ dense), blocks))
+    return product
 
 
 def shared_entries(

@@ -87,17 +87,16 @@ def map_in_threads(compute: Callable[[Item], Value], items: Sequence[Item]) -> I
         return
     with thread_pool():
         assert _this.pool is not None
-        job = _with_grad_mode(compute)
+        # A cancelled job stays in the pool's queue while the threads are busy, and must not keep its arrays alive.
+        held = [_with_grad_mode(lambda index: compute(items[index]))]
         futures: dict[int, Future[Value]] = {}
         own: dict[int, Value] = {}
         submitted = claimed = 0
         try:
             for index in range(len(items)):
                 while submitted < min(len(items), index + JOBS_AHEAD * _this.count):
-                    futures[submitted], submitted = (
-                        _this.pool.submit(copy_context().run, job, items[submitted]),
-                        submitted + 1,
-                    )
+                    futures[submitted] = _this.pool.submit(copy_context().run, _call_held, held, submitted)
+                    submitted += 1
                 # A worker that only waited would be lost to the pool, so it takes the jobs that have not started.
                 claimed = max(claimed, index)
                 while _this.is_worker and claimed < submitted and not futures[index].done():
@@ -109,6 +108,7 @@ def map_in_threads(compute: Callable[[Item], Value], items: Sequence[Item]) -> I
         finally:
             for future in futures.values():
                 future.cancel()
+            held.clear()
 
 
 def run_jobs(*jobs: Callable[[], Any]) -> list[Any]:
@@ -126,6 +126,10 @@ def library_threads(count: int) -> Iterator[None]:
         if torch:
             torch.set_num_threads(count)
         yield
+
+
+def _call_held(held: list[Callable[[int], Value]], index: int) -> Value:
+    return held[0](index)
 
 
 def _with_grad_mode(compute: Callable[[Item], Value]) -> Callable[[Item], Value]:
