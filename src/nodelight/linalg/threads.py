@@ -88,7 +88,7 @@ def map_in_threads(compute: Callable[[Item], Value], items: Sequence[Item]) -> I
     with thread_pool():
         assert _this.pool is not None
         # A cancelled job stays in the pool's queue while the threads are busy, and must not keep its arrays alive.
-        held = [_with_grad_mode(lambda index: compute(items[index]))]
+        held: list[Callable[[int], Value]] = [_with_grad_mode(lambda index: compute(items[index]))]
         futures: dict[int, Future[Value]] = {}
         own: dict[int, Value] = {}
         submitted = claimed = 0
