@@ -18,6 +18,11 @@ def compact(clusters: Array) -> Array:
     return (np.cumsum(np.bincount(clusters) > 0, dtype=np.int32) - 1)[clusters]
 
 
+def modularity_mass(network: Network) -> Array:
+    """The ``mass`` with which ``leiden`` maximises modularity."""
+    return network.degrees / np.sqrt(network.degrees.sum() + 1e-9)
+
+
 def leiden(
     network: Network,
     mass: Array,

@@ -8,7 +8,7 @@ import pandas as pd
 from nodelight.errors import unknown
 from nodelight.graph.centrality.measures import betweenness, bridging, core_numbers, pagerank
 from nodelight.graph.host_network import Network
-from nodelight.graph.leiden import leiden
+from nodelight.graph.leiden import leiden, modularity_mass
 from nodelight.linalg.scipy_rows import row_lengths
 from nodelight.runs.saved import Outputs
 
@@ -50,4 +50,4 @@ def _clusters(outputs: Outputs) -> np.ndarray:
     if "cluster" in outputs.predictions:
         return outputs.predictions["cluster"].to_numpy()
     network = Network.from_scipy(outputs.adjacency)
-    return leiden(network, network.degrees / np.sqrt(network.degrees.sum() + 1e-9), np.random.default_rng(0))
+    return leiden(network, modularity_mass(network), np.random.default_rng(0))

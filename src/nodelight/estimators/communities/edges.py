@@ -7,7 +7,7 @@ import numpy as np
 from nodelight.estimators.communities.partitions import count, heaviest
 from nodelight.estimators.communities.planted import ClusterStats, Posterior
 from nodelight.graph.host_network import Array, Network
-from nodelight.graph.leiden import compact, leiden, leiden_within
+from nodelight.graph.leiden import compact, leiden, leiden_within, modularity_mass
 
 MAX_ROUNDS, MIN_GAIN = 8, 0.002
 """Refinement ends after this many rounds, or once a round adds less than this share to the saving."""
@@ -31,8 +31,7 @@ class EdgeSearch:
 
     def by_modularity(self, iterations: int = 1, in_batches: bool = False) -> Array:
         """Return Leiden's usual answer."""
-        degrees = self.network.degrees
-        return leiden(self.network, degrees / np.sqrt(degrees.sum() + 1e-9), self.random, None, iterations, in_batches)
+        return leiden(self.network, modularity_mass(self.network), self.random, None, iterations, in_batches)
 
     def by_description_length(self, start: Array) -> Array:
         """Return the clusters that describe the graph most briefly, as far as merging and splitting ``start`` finds."""

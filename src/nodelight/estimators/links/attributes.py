@@ -45,9 +45,8 @@ class Attributes:
         self._columns = [_column(x, part) for part in columns[:MAX_COLUMNS]] if len(columns) > 1 else []
         self.x, self.present = x, present
         self.terms: Any = None
-        if not isinstance(
-            scaled, np.ndarray
-        ):  # The main directions lose the rare words, which say the most when they are shared.
+        # The main directions lose the rare words, which say the most when they are shared.
+        if not isinstance(scaled, np.ndarray):
             self._columns.append(_column(scaled, slice(None)))
             words: Any = self._columns[-1]
             self.terms = with_values(words, words.data.clip(min=0)) if x.shape[1] > 1 else None

@@ -28,9 +28,8 @@ def promising_networks(graph: Graph, ensemble: Ensemble, folds: Folds) -> list[s
     # A network cannot learn from the validation labels, so it would lose to an ensemble that has twice as many.
     if not is_affordable(graph.num_nodes, graph.num_edges) or len(graph.val) > len(graph.train):
         return []
-    skill = 1 - folds.loss(ensemble["scores"]) / max(
-        1e-9, folds.loss(folds.objective.scores(folds.prior).expand_as(ensemble["scores"]))
-    )
+    by_frequency = folds.objective.scores(folds.prior).expand_as(ensemble["scores"])
+    skill = 1 - folds.loss(ensemble["scores"]) / max(1e-9, folds.loss(by_frequency))
     if skill > MAX_SKILL and len(folds.held_out) >= FEW_ANSWERS:  # It has left a network next to nothing to add.
         return []
     if len(graph.train) < MANY_LABELS:
